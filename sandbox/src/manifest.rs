@@ -1,0 +1,94 @@
+//! `toolchain.json`: what a toolchain pack says about itself.
+
+use serde::{Deserialize, Serialize};
+
+/// The description of a toolchain, as stored in its pack and in a mirror's index.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Manifest {
+    pub format: u32,
+    pub name: String,
+    pub llvm_version: String,
+    pub source: Source,
+    /// The module that holds every tool that no companion claims.
+    pub module: Module,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub companions: Vec<Companion>,
+    pub tools: Vec<String>,
+    pub targets: Vec<String>,
+    pub default_triple: String,
+    pub assertions: bool,
+    /// Where `root/` is mounted, if not at `/llvm`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub prefix: Option<String>,
+}
+
+/// What a toolchain was built from.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Source {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub archive: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sha256: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+}
+
+/// One wasm file in a pack.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Module {
+    pub path: String,
+    pub sha256: String,
+    pub abi: Abi,
+}
+
+/// A further module, and the tools that it serves in place of the main one.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Companion {
+    #[serde(flatten)]
+    pub module: Module,
+    pub tools: Vec<String>,
+}
+
+/// The interface between a module and the sandbox.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Abi {
+    /// WASI preview 1 with children, signals and file modes.
+    #[serde(rename = "repro-1")]
+    Repro1,
+    /// Plain WASI preview 1. The module picks its tool from its arguments.
+    #[serde(rename = "wasi-p1")]
+    WasiP1,
+}
+
+impl Manifest {
+    /// The newest pack format that this release reads.
+    pub const FORMAT: u32 = 1;
+    pub const FILE_NAME: &str = "toolchain.json";
+
+    /// The folder that holds `bin/` and `lib/` in the sandbox.
+    pub fn prefix(&self) -> &str {
+        self.prefix.as_deref().unwrap_or("/llvm")
+    }
+
+    /// The numbers of the LLVM version, for ordering.
+    pub fn version(&self) -> Vec<u32> {
+        self.llvm_version
+            .split(|character: char| !character.is_ascii_digit())
+            .map_while(|number| number.parse().ok())
+            .collect()
+    }
+
+    pub fn major(&self) -> u32 {
+        self.version().first().copied().unwrap_or(0)
+    }
+
+    pub fn has_tool(&self, tool: &str) -> bool {
+        self.tools.iter().any(|name| name == tool)
+    }
+
+    /// The main module, then the companions.
+    pub fn modules(&self) -> impl Iterator<Item = &Module> {
+        let companions = self.companions.iter().map(|companion| &companion.module);
+        std::iter::once(&self.module).chain(companions)
+    }
+}
