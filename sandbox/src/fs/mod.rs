@@ -1,0 +1,17 @@
+//! The only file system that a guest sees.
+//!
+//! A [`Tree`] is an immutable description of files. A [`FileSystem`] starts from one and keeps
+//! every change in memory.
+
+mod change;
+mod error;
+mod host;
+pub mod path;
+mod system;
+mod tree;
+
+pub use change::Open;
+pub use error::FsError;
+pub use host::HostFolder;
+pub use system::{Access, FileKind, FileSystem, InodeId, Metadata, Observations};
+pub use tree::{Content, Node, Tree};

@@ -1,0 +1,460 @@
+//! Inodes, and everything that reads them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use bytes::Bytes;
+use rustc_hash::FxHashMap;
+
+use super::{Content, FsError, Node, Tree, path};
+use crate::{Limit, Unsupported};
+
+/// A file system that starts as a [`Tree`] and keeps its changes in memory.
+///
+/// Inodes are made from the tree when they are first looked up, so making and cloning one costs
+/// only what has been touched. Relative paths start at the root.
+#[derive(Clone)]
+pub struct FileSystem {
+    pub(super) inodes: FxHashMap<InodeId, Inode>,
+    pub(super) capacity: u64,
+    pub(super) used: u64,
+    pub(super) now: Duration,
+    pub(super) step: u64,
+    pub(super) created: u64,
+    /// What each folder entry that this step changed held before it.
+    pub(super) journal: BTreeMap<(InodeId, String), Option<InodeId>>,
+    pub(super) modified: BTreeSet<InodeId>,
+    pub(super) refusal: Option<Unsupported>,
+    observations: Option<Observations>,
+}
+
+/// An inode number. It is a hash of where the file came from, so it does not depend on what was
+/// looked up before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct InodeId(pub u64);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileKind {
+    File,
+    Folder,
+    Link,
+    Device,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Metadata {
+    pub inode: InodeId,
+    pub kind: FileKind,
+    pub size: u64,
+    pub mode: u32,
+    pub links: u32,
+    pub modified: Duration,
+}
+
+/// A record of how one folder of the starting tree was used. Clones share the record.
+#[derive(Clone, Debug)]
+pub struct Observations {
+    folder: Arc<str>,
+    seen: Arc<Mutex<BTreeMap<String, Access>>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Access {
+    /// The path was looked up, whether or not it exists. It starts with `..` if it left the folder.
+    LookedUp,
+    /// The folder's entries were read.
+    Listed,
+}
+
+#[derive(Clone)]
+pub(super) struct Inode {
+    pub data: Data,
+    pub mode: u32,
+    pub modified: Duration,
+    pub links: u32,
+    pub handles: u32,
+    pub parent: InodeId,
+    pub name: String,
+}
+
+#[derive(Clone)]
+pub(super) enum Data {
+    Original(Content),
+    Written(Arc<Vec<u8>>),
+    Folder(Folder),
+    Link(String),
+    Null,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Folder {
+    /// The node that this folder started as, and its path then.
+    lower: Option<(Node, String)>,
+    /// Names that were looked up or changed. `None` hides the lower one.
+    pub entries: BTreeMap<String, Option<InodeId>>,
+}
+
+/// Where a path leads.
+pub(super) struct Place {
+    pub folder: InodeId,
+    /// Empty if the path ends in `..` or is the root.
+    pub name: String,
+    pub inode: Option<InodeId>,
+}
+
+pub(super) const ROOT: InodeId = InodeId(2);
+const MAX_LINKS_FOLLOWED: usize = 40;
+const MAX_NAME: usize = 255;
+const MAX_PATH: usize = 4096;
+
+impl FileSystem {
+    /// When every file of the starting tree was last changed: 2024-01-01.
+    pub const EPOCH: Duration = Duration::from_secs(1_704_067_200);
+
+    /// `capacity` bounds the bytes that can be written on top of `tree`.
+    pub fn new(tree: Tree, capacity: u64) -> Self {
+        let folder = Folder {
+            lower: Some((Node::Folder(tree), "/".to_owned())),
+            entries: BTreeMap::new(),
+        };
+        let root = Inode::new(Data::Folder(folder), 0o755, Self::EPOCH, ROOT, "");
+        Self {
+            inodes: FxHashMap::from_iter([(ROOT, root)]),
+            capacity,
+            used: 0,
+            now: Self::EPOCH,
+            step: 0,
+            created: 0,
+            journal: BTreeMap::new(),
+            modified: BTreeSet::new(),
+            refusal: None,
+            observations: None,
+        }
+    }
+
+    /// Starts to record the use of `folder`, in this file system and its later clones.
+    pub fn observe(&mut self, folder: &str) -> Observations {
+        let observations = Observations {
+            folder: folder.into(),
+            seen: Arc::default(),
+        };
+        self.observations.insert(observations).clone()
+    }
+
+    pub fn metadata(&mut self, path: &str) -> Result<Metadata, FsError> {
+        self.find(path, true).map(|inode| self.describe(inode))
+    }
+
+    /// Like [`Self::metadata`], but describes a link rather than its target.
+    pub fn link_metadata(&mut self, path: &str) -> Result<Metadata, FsError> {
+        self.find(path, false).map(|inode| self.describe(inode))
+    }
+
+    pub fn is_folder(&mut self, path: &str) -> bool {
+        self.metadata(path)
+            .is_ok_and(|metadata| metadata.kind == FileKind::Folder)
+    }
+
+    pub fn read(&mut self, path: &str) -> Result<Bytes, FsError> {
+        let inode = self.find(path, true)?;
+        self.permit(inode, 0o400)?;
+        self.content(inode)
+    }
+
+    pub fn read_link(&mut self, path: &str) -> Result<String, FsError> {
+        let inode = self.find(path, false)?;
+        match &self.inodes[&inode].data {
+            Data::Link(target) => Ok(target.clone()),
+            _ => Err(FsError::Invalid),
+        }
+    }
+
+    /// The path without links, `.` or `..`.
+    pub fn canonicalize(&mut self, path: &str) -> Result<String, FsError> {
+        self.find(path, true).map(|inode| self.path_of(inode))
+    }
+
+    /// A folder's entries, sorted by name.
+    pub fn list(&mut self, path: &str) -> Result<Vec<(String, InodeId, FileKind)>, FsError> {
+        let inode = self.find(path, true)?;
+        self.permit(inode, 0o400)?;
+        self.entries(inode)
+    }
+
+    /// The permission bits of an inode, or none for a number that names nothing.
+    pub fn mode(&self, inode: InodeId) -> Option<u32> {
+        self.inodes.get(&inode).map(|inode| inode.mode)
+    }
+
+    /// Why this step can no longer be judged, if it reached for a missing input or ran out of room.
+    pub(crate) fn refusal(&self) -> Option<&Unsupported> {
+        self.refusal.as_ref()
+    }
+
+    pub(crate) fn describe(&self, id: InodeId) -> Metadata {
+        let inode = &self.inodes[&id];
+        let (kind, size) = match &inode.data {
+            Data::Original(content) => (FileKind::File, content.size()),
+            Data::Written(bytes) => (FileKind::File, bytes.len() as u64),
+            Data::Folder(_) => (FileKind::Folder, 4096),
+            Data::Link(target) => (FileKind::Link, target.len() as u64),
+            Data::Null => (FileKind::Device, 0),
+        };
+        Metadata {
+            inode: id,
+            kind,
+            size,
+            mode: inode.mode,
+            links: inode.links,
+            modified: inode.modified,
+        }
+    }
+
+    pub(crate) fn content(&mut self, id: InodeId) -> Result<Bytes, FsError> {
+        struct Shared(Arc<Vec<u8>>);
+        impl AsRef<[u8]> for Shared {
+            fn as_ref(&self) -> &[u8] {
+                &self.0
+            }
+        }
+        let capacity = self.capacity;
+        match &mut self.inode_mut(id).data {
+            Data::Original(content) if content.size() > capacity => Err(self.out_of_room()),
+            Data::Original(content) => {
+                let bytes = content.read().map_err(|_| FsError::Denied)?;
+                *content = Content::Memory(bytes.clone());
+                Ok(bytes)
+            }
+            Data::Written(bytes) => Ok(Bytes::from_owner(Shared(bytes.clone()))),
+            Data::Null => Ok(Bytes::new()),
+            Data::Folder(_) => Err(FsError::IsFolder),
+            Data::Link(_) => Err(FsError::Loop),
+        }
+    }
+
+    pub(super) fn out_of_room(&mut self) -> FsError {
+        self.refusal.get_or_insert(Unsupported::Limit {
+            limit: Limit::Files,
+            value: self.capacity,
+        });
+        FsError::NoSpace
+    }
+
+    pub(super) fn entries(
+        &self,
+        id: InodeId,
+    ) -> Result<Vec<(String, InodeId, FileKind)>, FsError> {
+        let folder = self.folder(id)?;
+        let mut entries = Vec::new();
+        if let Some((lower, origin)) = &folder.lower {
+            self.note(origin, Access::Listed);
+            for (name, node) in lower.children() {
+                let kind = match node {
+                    _ if folder.entries.contains_key(&name) => continue,
+                    Node::File { .. } | Node::Missing => FileKind::File,
+                    Node::Folder(_) | Node::Host(_) => FileKind::Folder,
+                    Node::Link(_) => FileKind::Link,
+                };
+                let inode = InodeId::of(path::join(origin, &name).as_bytes());
+                entries.push((name, inode, kind));
+            }
+        }
+        for (name, inode) in &folder.entries {
+            entries.extend(inode.map(|inode| (name.clone(), inode, self.describe(inode).kind)));
+        }
+        entries.sort_by(|left, right| left.0.cmp(&right.0));
+        Ok(entries)
+    }
+
+    pub(super) fn path_of(&self, mut id: InodeId) -> String {
+        let mut names = Vec::new();
+        while let Some(inode) = self.inodes.get(&id).filter(|_| id != ROOT) {
+            names.push(inode.name.as_str());
+            id = inode.parent;
+        }
+        names.reverse();
+        format!("/{}", names.join("/"))
+    }
+
+    pub(super) fn find(&mut self, path: &str, follow: bool) -> Result<InodeId, FsError> {
+        self.locate(path, follow)?.inode.ok_or(FsError::NotFound)
+    }
+
+    /// Resolves a path. Only its last name may be absent.
+    pub(super) fn locate(&mut self, path: &str, follow: bool) -> Result<Place, FsError> {
+        if path.len() >= MAX_PATH {
+            return Err(FsError::NameTooLong);
+        }
+        let wants_folder = path.ends_with('/') || path.ends_with("/.");
+        let mut pending: Vec<String> = path::names(path).rev().map(String::from).collect();
+        let mut place = Place::folder(ROOT);
+        let mut links_followed = 0;
+        while let Some(name) = pending.pop() {
+            let folder = place.inode.ok_or(FsError::NotFound)?;
+            if name == ".." {
+                self.note_escape(folder, &pending)?;
+                place = Place::folder(self.inodes[&folder].parent);
+                continue;
+            }
+            let inode = self.child(folder, &name)?;
+            place = match inode.map(|inode| &self.inodes[&inode].data) {
+                Some(Data::Link(target)) if follow || wants_folder || !pending.is_empty() => {
+                    links_followed += 1;
+                    if links_followed > MAX_LINKS_FOLLOWED {
+                        return Err(FsError::Loop);
+                    }
+                    pending.extend(path::names(target).rev().map(String::from));
+                    Place::folder(if target.starts_with('/') { ROOT } else { folder })
+                }
+                _ => Place {
+                    folder,
+                    name,
+                    inode,
+                },
+            };
+        }
+        if let Some(inode) = place.inode.filter(|_| wants_folder) {
+            self.folder(inode)?;
+        }
+        Ok(place)
+    }
+
+    fn child(&mut self, parent: InodeId, name: &str) -> Result<Option<InodeId>, FsError> {
+        let folder = self.folder(parent)?;
+        self.permit(parent, 0o100)?;
+        if name.len() > MAX_NAME {
+            return Err(FsError::NameTooLong);
+        }
+        if let Some(known) = folder.entries.get(name) {
+            return Ok(*known);
+        }
+        let Some((lower, folder_origin)) = &folder.lower else {
+            return Ok(None);
+        };
+        let origin = path::join(folder_origin, name);
+        self.note(&origin, Access::LookedUp);
+        let id = InodeId::of(origin.as_bytes());
+        let (data, mode) = match lower.child(name) {
+            None => return Ok(None),
+            Some(Node::Missing) => {
+                let missing = Unsupported::Input { path: origin };
+                self.refusal.get_or_insert(missing);
+                return Err(FsError::NotFound);
+            }
+            Some(_) if origin == "/dev/null" => (Data::Null, 0o666),
+            Some(Node::File {
+                content,
+                executable,
+            }) => (
+                Data::Original(content),
+                if executable { 0o755 } else { 0o644 },
+            ),
+            Some(Node::Link(target)) => (Data::Link(target), 0o777),
+            Some(node @ (Node::Folder(_) | Node::Host(_))) => {
+                let folder = Folder {
+                    lower: Some((node, origin)),
+                    entries: BTreeMap::new(),
+                };
+                (Data::Folder(folder), 0o755)
+            }
+        };
+        let inode = Inode::new(data, mode, Self::EPOCH, parent, name);
+        self.inodes.insert(id, inode);
+        self.folder_mut(parent).insert(name.to_owned(), Some(id));
+        Ok(Some(id))
+    }
+
+    fn note(&self, origin: &str, access: Access) {
+        if let Some(observations) = &self.observations
+            && let Some(relative) = path::strip_folder(origin, &observations.folder)
+        {
+            observations.record(relative, access);
+        }
+    }
+
+    fn note_escape(&self, from: InodeId, reversed_rest: &[String]) -> Result<(), FsError> {
+        let folder = self.folder(from)?;
+        if let (Some(observations), Some((_, origin))) = (&self.observations, &folder.lower)
+            && **origin == *observations.folder
+        {
+            let rest: Vec<&str> = reversed_rest.iter().rev().map(String::as_str).collect();
+            let escape = path::normalize(&format!("../{}", rest.join("/")));
+            observations.record(&escape, Access::LookedUp);
+        }
+        Ok(())
+    }
+
+    /// Checks the owner's permission bits: the guest owns every file and is not root.
+    pub(super) fn permit(&self, id: InodeId, bits: u32) -> Result<(), FsError> {
+        if self.inodes[&id].mode & bits == bits {
+            Ok(())
+        } else {
+            Err(FsError::Denied)
+        }
+    }
+
+    pub(super) fn folder(&self, id: InodeId) -> Result<&Folder, FsError> {
+        match &self.inodes[&id].data {
+            Data::Folder(folder) => Ok(folder),
+            _ => Err(FsError::NotFolder),
+        }
+    }
+
+    pub(super) fn folder_mut(&mut self, id: InodeId) -> &mut BTreeMap<String, Option<InodeId>> {
+        match &mut self.inode_mut(id).data {
+            Data::Folder(folder) => &mut folder.entries,
+            _ => unreachable!("a place's folder is a folder"),
+        }
+    }
+
+    pub(super) fn inode_mut(&mut self, id: InodeId) -> &mut Inode {
+        let inode = self.inodes.get_mut(&id);
+        inode.expect("an inode stays while it is linked or open")
+    }
+}
+
+impl InodeId {
+    pub(super) fn of(origin: &[u8]) -> Self {
+        let hash = blake3::hash(origin);
+        let (first, _) = hash.as_bytes().split_first_chunk().expect("32 bytes");
+        Self(u64::from_le_bytes(*first) >> 1)
+    }
+}
+
+impl Inode {
+    pub fn new(data: Data, mode: u32, modified: Duration, parent: InodeId, name: &str) -> Self {
+        Self {
+            data,
+            mode,
+            modified,
+            links: 1,
+            handles: 0,
+            parent,
+            name: name.to_owned(),
+        }
+    }
+}
+
+impl Place {
+    fn folder(folder: InodeId) -> Self {
+        Self {
+            folder,
+            name: String::new(),
+            inode: Some(folder),
+        }
+    }
+}
+
+impl Observations {
+    /// Each path that was used, relative to the observed folder.
+    pub fn seen(&self) -> BTreeMap<String, Access> {
+        crate::lock(&self.seen).clone()
+    }
+
+    fn record(&self, path: &str, access: Access) {
+        let mut seen = crate::lock(&self.seen);
+        let known = seen.entry(path.to_owned()).or_insert(access);
+        *known = access.max(*known);
+    }
+}
