@@ -1,1 +1,3 @@
+//! Bundles, lit tests, logs, outcomes, comparison and bisection.
 
+pub mod log;

@@ -1,0 +1,181 @@
+//! Finds lit failures in whatever a person was sent: a mail, a comment, a CI log or a report.
+//!
+//! A log has three layers that vary independently. The *transport* (timestamps, quoting, colour)
+//! is wrapped round lit's *frame* (result lines, banners, the summary), which holds a *body* (the
+//! RUN lines and their output). Reading only parses text; nothing in a log is run.
+//!
+//! ```
+//! let log = repro_reproducers::log::read(b"> FAIL: LLVM :: CodeGen/X86/a.ll (1 of 2)\n")?;
+//! assert_eq!(log.failures[0].test, "CodeGen/X86/a.ll");
+//! # Ok::<(), repro_reproducers::log::LogError>(())
+//! ```
+
+mod body;
+mod crash;
+mod failures;
+mod frame;
+mod name;
+mod reports;
+#[cfg(test)]
+mod tests;
+mod transport;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+pub use name::project_folders;
+
+/// The largest log that is read.
+pub const MAX_BYTES: u64 = 1 << 30;
+
+/// Reads a log, or lit's JSON or xunit report.
+pub fn read(bytes: &[u8]) -> Result<Log, LogError> {
+    if bytes.len() as u64 > MAX_BYTES {
+        return Err(LogError::TooLarge);
+    }
+    let packings: [(&[u8], _); 4] = [
+        (b"\x1f\x8b", "gzip"),
+        (b"PK\x03\x04", "zip"),
+        (b"\x28\xb5\x2f\xfd", "zstd"),
+        (b"\xfd7zXZ", "xz"),
+    ];
+    if let Some((_, format)) = packings.iter().find(|(magic, _)| bytes.starts_with(magic)) {
+        return Err(LogError::Compressed { format });
+    }
+    let (text, _, _) = encoding_rs::UTF_8.decode(bytes);
+    reports::read(&text).unwrap_or_else(|| Ok(frame::read(&text)))
+}
+
+/// What a log shows.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Log {
+    /// In order of first appearance, one for each test.
+    pub failures: Vec<Failure>,
+    /// Stack dumps that belong to no lit test.
+    pub crashes: Vec<Crash>,
+}
+
+/// A lit test that did not end as expected.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Failure {
+    pub suite: String,
+    /// The test's path in its suite.
+    pub test: String,
+    pub status: FailureStatus,
+    pub exit_code: Option<i64>,
+    pub commands: Vec<Command>,
+    /// The RUN line that failed, if the log tells.
+    pub failing_line: Option<u32>,
+    /// What the failing RUN line wrote to stderr, shortened, without FileCheck's input dump.
+    pub output: String,
+    pub origin: Origin,
+}
+
+/// The results that lit counts as failures.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum FailureStatus {
+    Fail,
+    Timeout,
+    Xpass,
+    Unresolved,
+}
+
+/// A RUN line as the log shows it, with the bot's paths substituted.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Command {
+    /// Its line in the test. lit did not print one before LLVM 7.
+    pub line: Option<u32>,
+    /// Empty if the line had no command after substitutions.
+    pub text: String,
+    /// False if some of the text may have been cut off.
+    pub complete: bool,
+}
+
+/// Who ran the test, as far as the text around the failure tells.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Origin {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub builder: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worker: Option<String>,
+    /// The build's page.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub link: Option<String>,
+}
+
+/// A tool's `Stack dump:`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+pub struct Crash {
+    /// The `Program arguments:` line.
+    pub command: String,
+    /// The dump, from the assertion or error that leads it.
+    pub output: String,
+    /// The files that clang asked to have attached to a report. They are not in the log.
+    pub attachments: Vec<String>,
+}
+
+/// The short form of a [`Log`] that `repro import --list --json` prints.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Listing {
+    pub failures: Vec<ListedFailure>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct ListedFailure {
+    pub suite: String,
+    pub test: String,
+    pub status: FailureStatus,
+    pub exit_code: Option<i64>,
+    /// How many RUN lines the log shows.
+    pub commands: usize,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum LogError {
+    #[error("the log is larger than {} MiB; cut it down to the failing step", MAX_BYTES >> 20)]
+    TooLarge,
+    #[error("this is a {format} file, not text; unpack it first")]
+    Compressed { format: &'static str },
+    #[error("lit's {format} report is damaged: {cause}")]
+    Report { format: &'static str, cause: String },
+}
+
+impl Log {
+    pub fn listing(&self) -> Listing {
+        let failures = self.failures.iter().map(|failure| ListedFailure {
+            suite: failure.suite.clone(),
+            test: failure.test.clone(),
+            status: failure.status,
+            exit_code: failure.exit_code,
+            commands: failure.commands.len(),
+        });
+        Listing {
+            failures: failures.collect(),
+        }
+    }
+}
+
+impl Failure {
+    /// The name that lit gives the test.
+    pub fn name(&self) -> String {
+        format!("{} :: {}", self.suite, self.test)
+    }
+}
+
+impl FailureStatus {
+    const ALL: [Self; 4] = [Self::Fail, Self::Timeout, Self::Xpass, Self::Unresolved];
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Fail => "FAIL",
+            Self::Timeout => "TIMEOUT",
+            Self::Xpass => "XPASS",
+            Self::Unresolved => "UNRESOLVED",
+        }
+    }
+
+    fn from_word(word: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|status| status.word() == word)
+    }
+}
