@@ -1,5 +1,7 @@
 //! `toolchain.json`: what a toolchain pack says about itself.
 
+use std::ops::Not;
+
 use serde::{Deserialize, Serialize};
 
 /// The description of a toolchain, as stored in its pack and in a mirror's index.
@@ -17,6 +19,10 @@ pub struct Manifest {
     pub targets: Vec<String>,
     pub default_triple: String,
     pub assertions: bool,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub expensive_checks: bool,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub reverse_iteration: bool,
     /// Where `root/` is mounted, if not at `/llvm`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub prefix: Option<String>,
@@ -31,6 +37,12 @@ pub struct Source {
     pub sha256: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
+    /// Whether the checkout had changes on top of `commit`.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub modified: bool,
+    /// The folder or archive on this machine. Published packs leave it out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
 }
 
 /// One wasm file in a pack.
@@ -80,6 +92,11 @@ impl Manifest {
 
     pub fn major(&self) -> u32 {
         self.version().first().copied().unwrap_or(0)
+    }
+
+    /// Whether this is an unmodified release in the standard variant. Any other name has a suffix.
+    pub fn is_release(&self) -> bool {
+        self.name.strip_prefix("llvm-") == Some(&self.llvm_version)
     }
 
     pub fn has_tool(&self, tool: &str) -> bool {

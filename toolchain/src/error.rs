@@ -1,0 +1,64 @@
+//! What can go wrong while getting a toolchain.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot find a home folder; set REPRO_HOME")]
+    NoHome,
+    #[error("cannot {action} {}: {cause}", path.display())]
+    Io {
+        action: &'static str,
+        path: PathBuf,
+        cause: io::Error,
+    },
+    #[error("{what} is not valid: {reason}")]
+    Invalid { what: String, reason: String },
+    #[error("{what} has format {format}, which is newer than this repro; upgrade repro")]
+    NewerFormat { what: String, format: u64 },
+    #[error("cannot fetch {address}: {reason}; check the mirror's address and try again")]
+    Fetch { address: String, reason: String },
+    #[error(
+        "{what} has SHA-256 {found}, but {expected} was expected; nothing was installed, so try again or tell the source's owner"
+    )]
+    WrongHash {
+        what: String,
+        expected: String,
+        found: String,
+    },
+    #[error(
+        "no toolchain is installed or on offer; run `repro toolchain starter` or `repro toolchain build`, or set REPRO_MIRROR"
+    )]
+    NoToolchains,
+    #[error("no toolchain matches `{spec}`; choose from {}, or make one with `repro toolchain build`", known.join(", "))]
+    NoMatch { spec: String, known: Vec<String> },
+    #[error("toolchain `{name}` is not installed; see `repro toolchain list`")]
+    NotInstalled { name: String },
+}
+
+impl Error {
+    pub(crate) fn invalid(what: impl ToString, reason: impl ToString) -> Self {
+        Self::Invalid {
+            what: what.to_string(),
+            reason: reason.to_string(),
+        }
+    }
+}
+
+/// Names the file in an I/O error.
+pub(crate) trait IoContext<T> {
+    fn doing(self, action: &'static str, path: impl AsRef<Path>) -> Result<T>;
+}
+
+impl<T, E: Into<io::Error>> IoContext<T> for Result<T, E> {
+    fn doing(self, action: &'static str, path: impl AsRef<Path>) -> Result<T> {
+        self.map_err(|cause| Error::Io {
+            action,
+            path: path.as_ref().to_owned(),
+            cause: cause.into(),
+        })
+    }
+}

@@ -1,0 +1,277 @@
+//! The toolchains that are installed, and those that a mirror can supply.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use repro_sandbox::manifest::Manifest;
+
+use crate::error::IoContext;
+use crate::progress::begin;
+use crate::{Error, Home, Mirror, Offer, Report, Result, files, mirror, pack};
+
+#[derive(Clone, Debug)]
+pub struct Store {
+    home: Home,
+    mirror: Option<Mirror>,
+}
+
+impl Store {
+    pub fn new(home: Home, mirror: Option<Mirror>) -> Self {
+        Self { home, mirror }
+    }
+
+    /// The store that `REPRO_HOME`, `REPRO_MIRROR` and the config file describe.
+    pub fn from_env() -> Result<Self> {
+        let home = Home::from_env()?;
+        let mirror = Mirror::configured(&home)?;
+        Ok(Self::new(home, mirror))
+    }
+
+    pub fn home(&self) -> &Home {
+        &self.home
+    }
+
+    pub fn mirror(&self) -> Option<&Mirror> {
+        self.mirror.as_ref()
+    }
+
+    /// The folder of an installed toolchain.
+    pub fn folder(&self, name: &str) -> Option<PathBuf> {
+        let folder = self.home.toolchains().join(name);
+        (pack::is_plain_name(name) && folder.join(Manifest::FILE_NAME).is_file()).then_some(folder)
+    }
+
+    /// The installed toolchains, oldest first.
+    pub fn installed(&self) -> Result<Vec<Manifest>> {
+        let parent = self.home.toolchains();
+        let entries = match fs::read_dir(&parent) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            entries => entries.doing("read", &parent)?,
+        };
+        let mut manifests = Vec::new();
+        for entry in entries {
+            let name = entry.doing("read", &parent)?.file_name();
+            if let Some(folder) = name.to_str().and_then(|name| self.folder(name)) {
+                manifests.push(pack::read_manifest(&folder)?);
+            }
+        }
+        Ok(merge(manifests, Vec::new()))
+    }
+
+    /// What the mirror offers now, oldest first. This may use the network.
+    pub fn offered(&self) -> Result<Vec<Offer>> {
+        let Some(mirror) = &self.mirror else {
+            return Ok(Vec::new());
+        };
+        let mut offers = mirror.offers(&self.home)?;
+        offers.sort_by_cached_key(|offer| age(&offer.manifest));
+        Ok(offers)
+    }
+
+    /// Everything installed or on offer, oldest first. This may use the network.
+    pub fn available(&self) -> Result<Vec<Manifest>> {
+        Ok(merge(self.installed()?, self.offered()?))
+    }
+
+    /// The toolchains for `all` and for bisection, oldest first: the releases, installed or on
+    /// offer, or else whatever is installed. A mirror that is down counts with its last index.
+    pub fn releases(&self) -> Result<Vec<Manifest>> {
+        let offers = self
+            .offered()
+            .or_else(|error| self.known_offers().ok_or(error))?;
+        let releases = prefer_releases(self.installed()?, offers, |_| true);
+        if releases.is_empty() {
+            return Err(Error::NoToolchains);
+        }
+        Ok(releases)
+    }
+
+    /// The toolchain that a name or a version (`22`, `22.1.8`) means; by default the newest.
+    ///
+    /// When the answer is installed this makes no request, except once for a new mirror's index.
+    pub fn select(&self, spec: Option<&str>) -> Result<Manifest> {
+        let spec = spec.map(str::trim);
+        if let Some(folder) = spec.and_then(|name| self.folder(name)) {
+            return pack::read_manifest(&folder);
+        }
+        let installed = self.installed()?;
+        let known = self.known_offers();
+        let is_informed = known.is_some() || spec.is_some();
+        let at_hand = choose(installed.clone(), known.unwrap_or_default(), spec)
+            .filter(|manifest| self.folder(&manifest.name).is_some());
+        let offers = match at_hand {
+            Some(manifest) if is_informed => return Ok(manifest),
+            _ => self.offered()?,
+        };
+        choose(installed.clone(), offers.clone(), spec).ok_or_else(|| {
+            let all = merge(installed, offers);
+            match spec {
+                Some(spec) if !all.is_empty() => Error::NoMatch {
+                    spec: spec.escape_debug().to_string(),
+                    known: all.into_iter().map(|manifest| manifest.name).collect(),
+                },
+                _ => Error::NoToolchains,
+            }
+        })
+    }
+
+    /// The folder of the toolchain `name`, which is fetched from the mirror if it is not installed.
+    pub fn install(&self, name: &str, report: Report) -> Result<PathBuf> {
+        if let Some(folder) = self.folder(name) {
+            return Ok(folder);
+        }
+        let offer = self
+            .offered()?
+            .into_iter()
+            .find(|offer| offer.manifest.name == name);
+        let (Some(mirror), Some(offer)) = (&self.mirror, offer) else {
+            return Err(not_installed(name));
+        };
+        let manifest = &offer.manifest;
+        pack::check_format(manifest.format.into(), name, Manifest::FORMAT)?;
+        let parent = self.home.toolchains();
+        files::create_folder(&parent)?;
+        let download = mirror.download(&offer, &parent, report)?;
+        begin(report, &format!("Unpacking {name}"));
+        let _lock = files::lock(&parent)?;
+        match self.folder(name) {
+            Some(folder) => Ok(folder),
+            None => self.place(name, |stage| pack::unpack(download, manifest, stage)),
+        }
+    }
+
+    /// Removes a toolchain, and the native code that no other toolchain uses.
+    pub fn remove(&self, name: &str) -> Result<()> {
+        let _lock = files::lock(&self.home.toolchains())?;
+        let folder = self.folder(name).ok_or_else(|| not_installed(name))?;
+        self.retire(&folder, || Ok(()))
+    }
+
+    /// Adds an installed toolchain to the mirror in `folder`.
+    pub fn publish(&self, name: &str, folder: &Path) -> Result<Offer> {
+        mirror::publish(
+            &self.folder(name).ok_or_else(|| not_installed(name))?,
+            folder,
+        )
+    }
+
+    /// Fills a hidden folder and then renames it to `name`. The caller holds the lock, so whatever
+    /// is in the hidden folder at the start was left by a killed process.
+    fn place(&self, name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+        let stage = self.home.toolchains().join(".incoming");
+        let folder = self.home.toolchains().join(name);
+        files::remove_folder(&stage)?;
+        files::create_folder(&stage)?;
+        let placed =
+            fill(&stage).and_then(|()| self.retire(&folder, || files::rename(&stage, &folder)));
+        files::remove_folder(&stage)?;
+        placed.map(|()| folder)
+    }
+
+    /// Moves `folder` away, if it is there, runs `replace`, and deletes what is no longer used.
+    fn retire(&self, folder: &Path, replace: impl FnOnce() -> Result<()>) -> Result<()> {
+        let old = pack::read_manifest(folder).ok();
+        let bin = self.home.toolchains().join(".outgoing");
+        files::remove_folder(&bin)?;
+        if folder.exists() {
+            files::rename(folder, &bin)?;
+        }
+        replace()?;
+        files::remove_folder(&bin)?;
+        if let Some(old) = old {
+            self.remove_unused_code(&old);
+        }
+        Ok(())
+    }
+
+    /// Native code is a cache, so a failure here costs only disk space.
+    fn remove_unused_code(&self, old: &Manifest) {
+        let (Ok(installed), Ok(entries)) = (self.installed(), fs::read_dir(self.home.compiled()))
+        else {
+            return;
+        };
+        let uses = |manifest: &Manifest, file: &str| {
+            let hashes = manifest
+                .modules()
+                .filter_map(|module| module.sha256.get(..16));
+            hashes.into_iter().any(|hash| file.contains(hash))
+        };
+        for entry in entries.flatten() {
+            let file = entry.file_name().to_string_lossy().into_owned();
+            if uses(old, &file) && !installed.iter().any(|manifest| uses(manifest, &file)) {
+                let _ = fs::remove_file(entry.path());
+            }
+        }
+    }
+
+    fn known_offers(&self) -> Option<Vec<Offer>> {
+        match &self.mirror {
+            Some(mirror) => mirror.known_offers(&self.home),
+            None => Some(Vec::new()),
+        }
+    }
+}
+
+fn not_installed(name: &str) -> Error {
+    Error::NotInstalled {
+        name: name.escape_debug().to_string(),
+    }
+}
+
+fn age(manifest: &Manifest) -> (Vec<u32>, String) {
+    (manifest.version(), manifest.name.clone())
+}
+
+/// Both lists as one, oldest first. An installed toolchain hides an offer of the same name.
+fn merge(mut manifests: Vec<Manifest>, offers: Vec<Offer>) -> Vec<Manifest> {
+    for offer in offers {
+        if !manifests
+            .iter()
+            .any(|known| known.name == offer.manifest.name)
+        {
+            manifests.push(offer.manifest);
+        }
+    }
+    manifests.sort_by_cached_key(age);
+    manifests
+}
+
+/// The releases that fit, or else the installed toolchains that do.
+fn prefer_releases(
+    mut installed: Vec<Manifest>,
+    offers: Vec<Offer>,
+    fits: impl Fn(&Manifest) -> bool,
+) -> Vec<Manifest> {
+    let mut releases = merge(installed.clone(), offers);
+    releases.retain(|manifest| manifest.is_release() && fits(manifest));
+    installed.retain(fits);
+    if releases.is_empty() {
+        installed
+    } else {
+        releases
+    }
+}
+
+fn choose(installed: Vec<Manifest>, offers: Vec<Offer>, spec: Option<&str>) -> Option<Manifest> {
+    let Some(spec) = spec else {
+        return prefer_releases(installed, offers, |_| true).pop();
+    };
+    if let Some(offer) = offers.iter().find(|offer| offer.manifest.name == spec) {
+        return Some(offer.manifest.clone());
+    }
+    if spec == "starter" {
+        return installed
+            .into_iter()
+            .rfind(|manifest| manifest.name.starts_with("starter-"));
+    }
+    let numbers = spec
+        .trim_start_matches("llvm-")
+        .split('.')
+        .map(|number| number.parse().ok());
+    let wanted: Vec<u32> = numbers.collect::<Option<_>>()?;
+    prefer_releases(installed, offers, |manifest| {
+        manifest.version().starts_with(&wanted)
+    })
+    .pop()
+}
