@@ -3,6 +3,7 @@
 pub mod fs;
 mod limits;
 pub mod manifest;
+pub mod rocm;
 mod toolchain;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
