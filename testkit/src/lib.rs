@@ -3,14 +3,27 @@
 //! Packs come from `REPRO_MIRROR` and stay in one home, `REPRO_TEST_HOME` or else
 //! `target/test-home`, so that each is compiled once for all test runs.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::{Arc, Mutex};
 
+use repro_sandbox::Toolchain;
 use repro_sandbox::manifest::Manifest;
 use repro_toolchain::{Error, Home, Mirror, Store};
 use tempfile::TempDir;
+
+/// The release that `spec` means, such as `22`. `None` means that the test was reported as skipped.
+pub fn toolchain(spec: &str) -> Option<Arc<Toolchain>> {
+    manifest(spec).map(open)
+}
+
+/// The newest toolchain with clang and FileCheck: a release, or else the starter.
+pub fn driver_toolchain() -> Option<Arc<Toolchain>> {
+    driver_manifest().map(open)
+}
 
 /// The store that all tests share. Tests must not remove toolchains from it.
 pub fn store() -> Store {
@@ -53,6 +66,16 @@ pub fn skip<T>(reason: &str) -> Option<T> {
     let line = format!("skipped {}: {reason}\n", thread.name().unwrap_or("a test"));
     let _ = std::io::stderr().write_all(line.as_bytes());
     None
+}
+
+/// Tests in one process share each toolchain, so that its code is loaded once.
+fn open(manifest: Manifest) -> Arc<Toolchain> {
+    static OPEN: Mutex<BTreeMap<String, Arc<Toolchain>>> = Mutex::new(BTreeMap::new());
+    let home = store().home().clone();
+    let toolchain = Toolchain::open(&home.toolchains().join(&manifest.name), &home.compiled());
+    let toolchain = Arc::new(toolchain.unwrap_or_else(|error| panic!("{error}")));
+    let mut open = OPEN.lock().expect("nothing panics under this lock");
+    open.entry(manifest.name).or_insert(toolchain).clone()
 }
 
 fn installed(manifest: Manifest) -> Manifest {
