@@ -48,19 +48,36 @@ pub enum Limit {
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Unsupported {
     /// An LLVM tool that the toolchain lacks.
-    Tool { name: String },
+    Tool {
+        name: String,
+    },
     /// An LLVM back end that the toolchain lacks.
-    Target { name: String },
+    Target {
+        name: String,
+    },
     /// A program that is no part of LLVM or of lit's shell.
-    HostProgram { name: String },
+    HostProgram {
+        name: String,
+    },
     /// A file that is neither a tool nor a shell script was executed.
-    CompiledProgram { path: String },
-    Input { path: String },
+    CompiledProgram {
+        path: String,
+    },
+    Input {
+        path: String,
+    },
     /// Something that a tool asked of the system, such as `dlopen`.
-    SystemCall { name: String },
+    SystemCall {
+        name: String,
+    },
     /// Shell syntax, or an option of a utility, that lit's own shell does not have.
-    Syntax { what: String },
-    Limit { limit: Limit, value: u64 },
+    Syntax {
+        what: String,
+    },
+    Limit {
+        limit: Limit,
+        value: u64,
+    },
 }
 
 /// Why a step was cut short. It sticks, so `not` and `|| true` cannot hide it.

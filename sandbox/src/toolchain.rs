@@ -23,7 +23,11 @@ impl Toolchain {
         let path = folder.join(Manifest::FILE_NAME);
         let read = || Ok(serde_json::from_slice(&std::fs::read(&path)?)?);
         let manifest = read().map_err(|cause| ToolchainError::Io { path, cause })?;
-        Ok(Self { manifest, folder: folder.to_owned(), compiled_folder: compiled_folder.to_owned() })
+        Ok(Self {
+            manifest,
+            folder: folder.to_owned(),
+            compiled_folder: compiled_folder.to_owned(),
+        })
     }
 
     pub fn manifest(&self) -> &Manifest {

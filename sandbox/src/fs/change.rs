@@ -153,7 +153,10 @@ impl FileSystem {
                     FileKind::Folder if open.write || open.create => return Err(FsError::IsFolder),
                     _ => {}
                 }
-                self.permit(inode, u32::from(open.read) << 8 | u32::from(open.write) << 7)?;
+                self.permit(
+                    inode,
+                    u32::from(open.read) << 8 | u32::from(open.write) << 7,
+                )?;
                 if open.truncate {
                     self.resize(inode, 0)?;
                 }

@@ -6,6 +6,7 @@
 mod change;
 mod error;
 mod host;
+mod lazy;
 pub mod path;
 mod system;
 mod tree;
@@ -13,5 +14,6 @@ mod tree;
 pub use change::Open;
 pub use error::FsError;
 pub use host::HostFolder;
+pub use lazy::{FolderSource, LazyFolder};
 pub use system::{Access, FileKind, FileSystem, InodeId, Metadata, Observations};
 pub use tree::{Content, Node, Tree};

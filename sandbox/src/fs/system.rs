@@ -241,10 +241,7 @@ impl FileSystem {
         FsError::NoSpace
     }
 
-    pub(super) fn entries(
-        &self,
-        id: InodeId,
-    ) -> Result<Vec<(String, InodeId, FileKind)>, FsError> {
+    pub(super) fn entries(&self, id: InodeId) -> Result<Vec<(String, InodeId, FileKind)>, FsError> {
         let folder = self.folder(id)?;
         let mut entries = Vec::new();
         if let Some((lower, origin)) = &folder.lower {
@@ -253,7 +250,7 @@ impl FileSystem {
                 let kind = match node {
                     _ if folder.entries.contains_key(&name) => continue,
                     Node::File { .. } | Node::Missing => FileKind::File,
-                    Node::Folder(_) | Node::Host(_) => FileKind::Folder,
+                    Node::Folder(_) | Node::Host(_) | Node::Lazy(_) => FileKind::Folder,
                     Node::Link(_) => FileKind::Link,
                 };
                 let inode = InodeId::of(path::join(origin, &name).as_bytes());
@@ -305,7 +302,11 @@ impl FileSystem {
                         return Err(FsError::Loop);
                     }
                     pending.extend(path::names(target).rev().map(String::from));
-                    Place::folder(if target.starts_with('/') { ROOT } else { folder })
+                    Place::folder(if target.starts_with('/') {
+                        ROOT
+                    } else {
+                        folder
+                    })
                 }
                 _ => Place {
                     folder,
@@ -351,7 +352,7 @@ impl FileSystem {
                 if executable { 0o755 } else { 0o644 },
             ),
             Some(Node::Link(target)) => (Data::Link(target), 0o777),
-            Some(node @ (Node::Folder(_) | Node::Host(_))) => {
+            Some(node @ (Node::Folder(_) | Node::Host(_) | Node::Lazy(_))) => {
                 let folder = Folder {
                     lower: Some((node, origin)),
                     entries: BTreeMap::new(),

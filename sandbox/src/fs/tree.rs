@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::{HostFolder, path};
+use super::{HostFolder, LazyFolder, path};
 
 /// An immutable folder of files, folders and links. Clones share their contents.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -14,11 +14,16 @@ pub struct Tree(Arc<BTreeMap<String, Node>>);
 /// One entry of a [`Tree`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Node {
-    File { content: Content, executable: bool },
+    File {
+        content: Content,
+        executable: bool,
+    },
     Folder(Tree),
     Link(String),
     /// A folder of the host, read on demand and never written.
     Host(HostFolder),
+    /// Any other folder that is read on demand.
+    Lazy(LazyFolder),
     /// An input that could not be supplied. A step that reaches for it cannot be judged.
     Missing,
 }
@@ -104,13 +109,14 @@ impl Node {
     }
 
     pub fn is_folder(&self) -> bool {
-        matches!(self, Node::Folder(_) | Node::Host(_))
+        matches!(self, Node::Folder(_) | Node::Host(_) | Node::Lazy(_))
     }
 
     pub fn child(&self, name: &str) -> Option<Node> {
         match self {
             Node::Folder(tree) => tree.0.get(name).cloned(),
             Node::Host(folder) => folder.child(name),
+            Node::Lazy(folder) => folder.child(name),
             _ => None,
         }
     }
@@ -120,6 +126,7 @@ impl Node {
         match self {
             Node::Folder(tree) => Vec::from_iter(BTreeMap::clone(&tree.0)),
             Node::Host(folder) => folder.children(),
+            Node::Lazy(folder) => folder.children(),
             _ => Vec::new(),
         }
     }
