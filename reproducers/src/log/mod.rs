@@ -43,6 +43,7 @@ pub fn read(bytes: &[u8]) -> Result<Log, LogError> {
         return Err(LogError::Compressed { format });
     }
     let (text, _, _) = encoding_rs::UTF_8.decode(bytes);
+    let text = transport::decode_mail(&text).map_or(text, Into::into);
     reports::read(&text).unwrap_or_else(|| Ok(frame::read(&text)))
 }
 

@@ -139,6 +139,14 @@ fn transports(text: &str) -> Vec<(&'static str, Vec<u8>)> {
             "quoted timestamps",
             prefixed(text, |n| format!(">> check\tTest\t{}", stamped(n))),
         ),
+        (
+            "saved mail",
+            format!(
+                "From: bot@example.org\nContent-Type: text/plain\n\
+                 Content-Transfer-Encoding: quoted-printable\n\n{}",
+                text.replace('=', "=3D").replace("/obj/", "/o=\nbj/")
+            ),
+        ),
         ("docker", prefixed(text, |n| format!("#12 {}.5 ", n * 7))),
         (
             "nix",

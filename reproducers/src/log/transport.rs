@@ -8,6 +8,22 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+/// The text parts of a mail that was saved whole and has encoded parts.
+pub(super) fn decode_mail(text: &str) -> Option<String> {
+    static ENCODED: LazyLock<Regex> = LazyLock::new(|| {
+        let header = r"\A(?:From [^\n]*\n)?[A-Za-z-]+: ";
+        let encoding = r"\n(?i-u:Content-Transfer-Encoding: *(?:quoted|base64))";
+        Regex::new(&format!("{header}(?s:.*?){encoding}")).unwrap()
+    });
+    let mail = ENCODED
+        .is_match(text)
+        .then(|| mail_parser::MessageParser::new().parse(text))??;
+    let parts = mail.text_bodies().chain(mail.attachments());
+    let texts = parts.filter_map(mail_parser::MessagePart::text_contents);
+    mail.from()
+        .map(|_| texts.flat_map(|text| [text, "\n"]).collect())
+}
+
 /// The lines of a text that are not empty, without terminal escapes and trailing space.
 #[derive(Clone)]
 pub(super) struct Lines<'a> {
