@@ -2,35 +2,95 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
-use crate::manifest::Manifest;
+use crate::fs::{HostFolder, Node, Tree};
+use crate::manifest::{Manifest, Module};
+use crate::wasm::{CompileProgress, Program};
+use crate::{lock, process};
 
 pub struct Toolchain {
     manifest: Manifest,
-    pub folder: PathBuf,
-    pub compiled_folder: PathBuf,
+    folder: PathBuf,
+    compiled_folder: PathBuf,
+    /// What is mounted at the prefix: `root/`, and a file for each tool.
+    tree: Tree,
+    /// One for each of the manifest's modules, loaded on first use.
+    programs: Vec<Mutex<Option<Arc<Program>>>>,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum ToolchainError {
     #[error("cannot use {}: {cause}", path.display())]
     Io { path: PathBuf, cause: io::Error },
+    #[error("cannot load {}: {cause}", path.display())]
+    Module { path: PathBuf, cause: String },
 }
 
 impl Toolchain {
     /// Reads the manifest in `folder`. Native code is kept in `compiled_folder`.
     pub fn open(folder: &Path, compiled_folder: &Path) -> Result<Self, ToolchainError> {
         let path = folder.join(Manifest::FILE_NAME);
-        let read = || Ok(serde_json::from_slice(&std::fs::read(&path)?)?);
+        let read = || Ok(serde_json::from_slice::<Manifest>(&std::fs::read(&path)?)?);
         let manifest = read().map_err(|cause| ToolchainError::Io { path, cause })?;
+        let mut tree = Tree::new();
+        tree.insert("", Node::Host(HostFolder::new(folder.join("root"))));
+        for tool in &manifest.tools {
+            tree.insert(&format!("bin/{tool}"), process::tool_file(tool));
+        }
         Ok(Self {
+            programs: manifest.modules().map(|_| Mutex::default()).collect(),
             manifest,
             folder: folder.to_owned(),
             compiled_folder: compiled_folder.to_owned(),
+            tree,
         })
     }
 
     pub fn manifest(&self) -> &Manifest {
         &self.manifest
+    }
+
+    /// Loads the native code, compiling it first if this machine has none. `progress` is called
+    /// only for a compile.
+    pub fn prepare(&self, progress: &dyn Fn(CompileProgress)) -> Result<(), ToolchainError> {
+        let toolchain = &self.manifest.name;
+        for (index, module) in self.manifest.modules().enumerate() {
+            self.load(index, module, &|fraction| progress(CompileProgress { toolchain, fraction }))?;
+        }
+        Ok(())
+    }
+
+    /// The files of the toolchain, relative to its prefix.
+    pub fn tree(&self) -> &Tree {
+        &self.tree
+    }
+
+    pub(crate) fn program(&self, tool: &str) -> Result<Arc<Program>, ToolchainError> {
+        let mut companions = self.manifest.companions.iter().zip(1..);
+        match companions.find(|(companion, _)| companion.tools.iter().any(|name| name == tool)) {
+            Some((companion, index)) => self.load(index, &companion.module, &|_| {}),
+            None => self.load(0, &self.manifest.module, &|_| {}),
+        }
+    }
+
+    fn load(
+        &self,
+        index: usize,
+        module: &Module,
+        progress: &dyn Fn(f64),
+    ) -> Result<Arc<Program>, ToolchainError> {
+        let mut loaded = lock(&self.programs[index]);
+        if let Some(program) = &*loaded {
+            return Ok(program.clone());
+        }
+        let path = self.folder.join(&module.path);
+        match Program::obtain(&path, module, &self.compiled_folder, progress) {
+            Ok(program) => Ok(loaded.insert(Arc::new(program)).clone()),
+            Err(error) => Err(ToolchainError::Module {
+                path,
+                cause: format!("{error:#}"),
+            }),
+        }
     }
 }

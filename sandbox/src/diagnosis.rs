@@ -1,0 +1,70 @@
+//! Recognizes, from a tool's own messages, that it lacked something rather than found a fault.
+
+use crate::process::Exit;
+use crate::step::Step;
+use crate::{Limit, Toolchain, Unsupported, llvm};
+
+/// What precedes a triple or an architecture for which no back end is registered.
+const NO_TARGET: [&str; 4] = [
+    "No available targets are compatible with triple \"",
+    "unable to get target for '",
+    "invalid target '",
+    "unknown target triple '",
+];
+/// What precedes the name of a program that a tool looked for itself.
+const NO_PROGRAM: [&str; 4] = [
+    "Executable \"",
+    "unable to find `",
+    "unable to find '",
+    "Unable to find '",
+];
+
+pub fn examine(
+    step: &Step,
+    toolchain: &Toolchain,
+    exit: Exit,
+    stderr: &str,
+) -> Result<(), Unsupported> {
+    // An allocation too large for a 32-bit heap fails without asking the host.
+    if exit == Exit::Signal(Exit::SIGABRT) && stderr.contains("LLVM ERROR: out of memory") {
+        return Err(Unsupported::Limit {
+            limit: Limit::Memory,
+            value: step.limits.memory,
+        });
+    }
+    let targets = &toolchain.manifest().targets;
+    for (line, triple) in quoted_after(stderr, &NO_TARGET) {
+        if let Some(name) = llvm::target_of(triple)
+            && !targets.iter().any(|target| target == name)
+        {
+            let missing = Unsupported::Target { name: name.into() };
+            // opt warns and goes on, and many tests pass all the same.
+            if !exit.is_success() && !line.to_lowercase().contains("warning:") {
+                return Err(missing);
+            }
+            step.raise_doubt(missing);
+        }
+    }
+    for (_, program) in quoted_after(stderr, &NO_PROGRAM).filter(|_| !exit.is_success()) {
+        match llvm::lacks(Some(toolchain), crate::fs::path::file_name(program)) {
+            Some(tool @ Unsupported::Tool { .. }) => return Err(tool),
+            Some(host_program) => step.raise_doubt(host_program),
+            None => {}
+        }
+    }
+    Ok(())
+}
+
+/// Each line that holds one of `openings`, with the quoted text that follows it.
+fn quoted_after<'a>(
+    text: &'a str,
+    openings: &'a [&str],
+) -> impl Iterator<Item = (&'a str, &'a str)> {
+    let present = openings.iter().filter(|opening| text.contains(**opening));
+    present.flat_map(|opening| {
+        text.lines().filter_map(move |line| {
+            let (_, rest) = line.split_once(opening)?;
+            Some((line, rest.split(['\'', '"']).next()?))
+        })
+    })
+}

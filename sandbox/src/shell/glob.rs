@@ -1,0 +1,32 @@
+use glob::{MatchOptions, Pattern};
+
+use crate::fs::{FileSystem, path};
+
+/// The paths that `pattern` matches from `folder`, sorted, or the pattern itself if none does.
+/// As in lit, the matches are absolute.
+pub fn expand(fs: &mut FileSystem, folder: &str, pattern: &str) -> Vec<String> {
+    let options = MatchOptions {
+        require_literal_leading_dot: true,
+        ..MatchOptions::new()
+    };
+    let mut matches = vec!["/".to_owned()];
+    for name in path::names(&path::join(folder, pattern)) {
+        let glob = Pattern::new(name).ok().filter(|_| name.contains(['*', '?', '[']));
+        let mut next = Vec::new();
+        for folder in &matches {
+            let Some(glob) = &glob else {
+                next.push(path::join(folder, name));
+                continue;
+            };
+            let entries = fs.list(folder).into_iter().flatten().map(|(name, ..)| name);
+            let matching = entries.filter(|name| glob.matches_with(name, options));
+            next.extend(matching.map(|name| path::join(folder, &name)));
+        }
+        matches = next;
+    }
+    matches.retain(|found| fs.link_metadata(found).is_ok());
+    if matches.is_empty() {
+        matches.push(pattern.to_owned());
+    }
+    matches
+}

@@ -1,0 +1,332 @@
+//! Runs parsed command lines.
+
+use std::sync::Arc;
+
+use super::parser::{Command, Connector, Redirection, SyntaxError, Word, parse};
+use super::{Stage, glob};
+use crate::fs::{FileKind, FsError, Open, path};
+use crate::process::{self, Environment, Exit, Launch};
+use crate::step::Step;
+use crate::stream::{Io, Stream};
+use crate::{Halt, Unsupported, llvm};
+
+pub struct Interpreter<'a> {
+    step: &'a Arc<Step>,
+    /// What each command inherits.
+    pub state: Launch,
+    pub folder_stack: Vec<String>,
+    pub stages: Vec<Stage>,
+    exited: bool,
+}
+
+/// A command without the `env` and `not` in front of it.
+struct Unwrapped {
+    words: Vec<String>,
+    environment: Environment,
+    /// Each `not`, `not --crash` and `!`, in order.
+    negations: Vec<String>,
+}
+
+const NOT_FOUND: Exit = Exit::Code(127);
+
+/// Runs a script's lines, as `sh` does.
+pub fn run_script(step: &Arc<Step>, script: &str, launch: Launch) -> Result<Exit, Halt> {
+    let depth = launch.depth + 1;
+    let mut interpreter = Interpreter::new(step, Launch { depth, ..launch }, Vec::new());
+    let mut exit = Exit::SUCCESS;
+    for line in script.lines().map(str::trim) {
+        if !line.is_empty() && !line.starts_with('#') && !interpreter.exited {
+            exit = interpreter.run_line(line)?;
+            interpreter.stages.clear();
+        }
+    }
+    Ok(exit)
+}
+
+impl<'a> Interpreter<'a> {
+    pub fn new(step: &'a Arc<Step>, state: Launch, folder_stack: Vec<String>) -> Self {
+        Self {
+            step,
+            state,
+            folder_stack,
+            stages: Vec::new(),
+            exited: false,
+        }
+    }
+
+    pub fn run_line(&mut self, line: &str) -> Result<Exit, Halt> {
+        let list = match parse(line) {
+            Ok(list) => list,
+            Err(error @ SyntaxError::BashOnly(_)) => {
+                let what = error.to_string();
+                return Err(Unsupported::Syntax { what }.into());
+            }
+            Err(error) => return Ok(complain(&self.state.io, "shell", error, Exit::Code(1))),
+        };
+        let mut exit = Exit::SUCCESS;
+        for (connector, pipeline) in &list.0 {
+            let wanted = match connector {
+                Connector::Always => true,
+                Connector::And => exit.is_success(),
+                Connector::Or => !exit.is_success(),
+            };
+            if wanted && !self.exited {
+                exit = self.run_pipeline(pipeline)?;
+            }
+        }
+        Ok(exit)
+    }
+
+    /// The exit is that of the last command that failed, as with `pipefail`.
+    fn run_pipeline(&mut self, pipeline: &[Command]) -> Result<Exit, Halt> {
+        let mut exit = Exit::SUCCESS;
+        let mut io = self.state.io.clone();
+        for (index, command) in pipeline.iter().enumerate() {
+            let pipe = (index + 1 < pipeline.len()).then(|| Stream::pipe(self.step));
+            io.stdout = pipe.clone().unwrap_or_else(|| self.state.io.stdout.clone());
+            let unwrapped = self.expand_all(&command.words).map(|words| self.unwrap(words));
+            let prepared = unwrapped.and_then(|words| Ok((words, self.redirect(command, &io)?)));
+            let (words, own_exit, result) = match prepared {
+                Ok((command, io)) => {
+                    let own_exit = self.run_command(&command, io)?;
+                    let result = command.negate(own_exit);
+                    (command.words, own_exit, result)
+                }
+                Err((file, error)) => {
+                    let failure = complain(&io, &file, error, Exit::Code(1));
+                    let words = command.words.iter().map(|word| word.text.clone());
+                    (words.collect(), failure, failure)
+                }
+            };
+            self.step.check()?;
+            let piped = pipe.map(|pipe| pipe.read_to_end().unwrap_or_default());
+            io.stdin = Stream::filled(self.step, piped.clone().unwrap_or_default());
+            self.stages.push(Stage {
+                words,
+                exit: own_exit,
+                succeeded: result.is_success(),
+                piped,
+            });
+            if !result.is_success() {
+                exit = result;
+            }
+        }
+        Ok(exit)
+    }
+
+    fn expand_all(&self, words: &[Word]) -> Result<Vec<String>, (String, FsError)> {
+        let mut expanded = Vec::with_capacity(words.len());
+        for word in words {
+            if word.is_glob {
+                expanded.extend(glob::expand(&mut self.step.fs(), &self.state.folder, &word.text));
+            } else {
+                expanded.push(self.read_files(&word.text)?);
+            }
+        }
+        Ok(expanded)
+    }
+
+    /// Replaces each `%{readfile:PATH}`, the one substitution that lit makes as a command starts.
+    fn read_files(&self, mut text: &str) -> Result<String, (String, FsError)> {
+        let mut result = String::new();
+        while let Some((before, rest)) = text.split_once("%{readfile:")
+            && let Some((file, after)) = rest.split_once('}')
+        {
+            let content = self.step.fs().read(&self.absolute(file));
+            let content = content.map_err(|error| (file.to_owned(), error))?;
+            let content = String::from_utf8_lossy(&content);
+            result.extend([before, content.trim_end_matches('\n')]);
+            text = after;
+        }
+        Ok(result + text)
+    }
+
+    fn redirect(&self, command: &Command, io: &Io) -> Result<Io, (String, FsError)> {
+        let mut io = io.clone();
+        let open = |file: &Word, open| {
+            let name = self.expand_all(std::slice::from_ref(file))?.swap_remove(0);
+            Stream::open(self.step, &self.absolute(&name), open).map_err(|error| (name, error))
+        };
+        for redirection in &command.redirections {
+            let (descriptor, stream) = match redirection {
+                Redirection::Input(file) => (0, open(file, Open::read())?),
+                Redirection::Output {
+                    descriptor,
+                    append,
+                    file,
+                } => match file.text.as_str() {
+                    "/dev/stdout" => (*descriptor, io.stdout.clone()),
+                    "/dev/stderr" => (*descriptor, io.stderr.clone()),
+                    _ => (*descriptor, open(file, Open::write(*append))?),
+                },
+                Redirection::Duplicate { descriptor, of: 1 } => (*descriptor, io.stdout.clone()),
+                Redirection::Duplicate { descriptor, .. } => (*descriptor, io.stderr.clone()),
+            };
+            match descriptor {
+                0 => io.stdin = stream,
+                1 => io.stdout = stream,
+                _ => io.stderr = stream,
+            }
+        }
+        Ok(io)
+    }
+
+    fn unwrap(&self, words: Vec<String>) -> Unwrapped {
+        let mut words = words.into_iter().peekable();
+        let mut environment = self.state.environment.clone();
+        let mut negations = Vec::new();
+        let is_wrapper = |word: &String| matches!(path::file_name(word), "env" | "not" | "!");
+        while let Some(wrapper) = words.next_if(is_wrapper) {
+            if path::file_name(&wrapper) != "env" {
+                negations.push(path::file_name(&wrapper).to_owned());
+                negations.extend(words.next_if(|word| word == "--crash"));
+                continue;
+            }
+            let is_setting = |word: &String| word == "-u" || word == "-i" || word.contains('=');
+            while let Some(setting) = words.next_if(is_setting) {
+                match setting.split_once('=') {
+                    Some((name, value)) => drop(environment.insert(name.into(), value.into())),
+                    None if setting == "-i" => environment.clear(),
+                    None => drop(environment.remove(&words.next().unwrap_or_default())),
+                }
+            }
+        }
+        Unwrapped {
+            words: words.collect(),
+            environment,
+            negations,
+        }
+    }
+
+    fn run_command(&mut self, command: &Unwrapped, io: Io) -> Result<Exit, Halt> {
+        let Some((name, operands)) = command.words.split_first() else {
+            if !command.negations.is_empty() {
+                return Ok(complain(&io, "not", "a command must follow", NOT_FOUND));
+            }
+            for (name, value) in &command.environment {
+                let _ = io.stdout.write(format!("{name}={value}\n").as_bytes());
+            }
+            return Ok(Exit::SUCCESS);
+        };
+        if let Some(result) = self.run_builtin(name, operands) {
+            return Ok(result.unwrap_or_else(|error| complain(&io, name, error, Exit::Code(1))));
+        }
+        let mut environment = command.environment.clone();
+        if command.expects_crash() {
+            // What LLVM's `not --crash` sets, since nobody reads an expected crash's report.
+            for name in ["LLVM_DISABLE_CRASH_REPORT", "LLVM_DISABLE_SYMBOLIZATION"] {
+                environment.insert(name.to_owned(), "1".to_owned());
+            }
+        }
+        let program = self.find_program(name, &environment)?;
+        let mut arguments = command.words.clone();
+        if !name.contains('/') && !program.starts_with("/usr/bin/") {
+            // lit's suites replace a tool's name by its path, and tools repeat it in messages.
+            arguments[0].clone_from(&program);
+        }
+        let launch = Launch {
+            path: program,
+            arguments,
+            environment,
+            folder: self.state.folder.clone(),
+            io: io.clone(),
+            ..self.state
+        };
+        let exit = process::execute(self.step, launch)?;
+        Ok(exit.unwrap_or_else(|error| complain(&io, name, error, NOT_FOUND)))
+    }
+
+    /// Runs a command that changes the shell itself, if `name` is one.
+    fn run_builtin(&mut self, name: &str, operands: &[String]) -> Option<Result<Exit, FsError>> {
+        let first = operands.first().map_or("", String::as_str);
+        match name {
+            ":" => {}
+            "cd" | "pushd" => {
+                let folder = path::normalize(&self.absolute(first));
+                match self.step.fs().metadata(&format!("{folder}/")) {
+                    Ok(_) if name == "pushd" => self.folder_stack.push(self.state.folder.clone()),
+                    Ok(_) => {}
+                    Err(error) => return Some(Err(error)),
+                }
+                self.state.folder = folder;
+            }
+            "popd" => match self.folder_stack.pop() {
+                Some(folder) => self.state.folder = folder,
+                None => return Some(Err(FsError::Invalid)),
+            },
+            "export" => {
+                let settings = operands.iter().filter_map(|setting| setting.split_once('='));
+                let settings = settings.map(|(name, value)| (name.into(), value.into()));
+                self.state.environment.extend(settings);
+            }
+            "unset" => self.state.environment.retain(|name, _| !operands.contains(name)),
+            "exit" => {
+                self.exited = true;
+                return Some(Ok(Exit::Code(first.parse::<i32>().unwrap_or(0) & 0xff)));
+            }
+            _ => return None,
+        }
+        Some(Ok(Exit::SUCCESS))
+    }
+
+    /// A bare name that is not found may well exist on a developer's machine.
+    fn find_program(&self, name: &str, environment: &Environment) -> Result<String, Unsupported> {
+        let bare = path::file_name(name).to_owned();
+        if name.contains('/') {
+            let program = self.absolute(name);
+            let is_system = ["/usr/", "/bin/"].iter().any(|folder| program.starts_with(folder));
+            if !is_system || llvm::is_tool(&bare) || self.step.fs().metadata(&program).is_ok() {
+                return Ok(program);
+            }
+            return Err(Unsupported::HostProgram { name: bare });
+        }
+        let search_paths = [environment, &self.state.environment].map(|env| env.get("PATH"));
+        let folders = search_paths.into_iter().flatten().flat_map(|list| list.split(':'));
+        let mut candidates = folders.map(|folder| self.absolute(&path::join(folder, name)));
+        let found = candidates.find(|candidate| {
+            let metadata = self.step.fs().metadata(candidate);
+            metadata.is_ok_and(|file| file.kind == FileKind::File && file.mode & 0o100 != 0)
+        });
+        found.ok_or(match llvm::is_tool(name) {
+            true => Unsupported::Tool { name: bare },
+            false => Unsupported::HostProgram { name: bare },
+        })
+    }
+
+    fn absolute(&self, file: &str) -> String {
+        path::join(&self.state.folder, file)
+    }
+}
+
+impl Unwrapped {
+    fn expects_crash(&self) -> bool {
+        self.negations.iter().any(|word| word == "--crash")
+    }
+
+    /// `not` wants a failure that is no crash, `not --crash` a crash, and `!` either.
+    fn negate(&self, exit: Exit) -> Exit {
+        let crashed = matches!(exit, Exit::Signal(_));
+        let mut succeeded = exit.is_success();
+        let mut words = self.negations.iter().rev().map(String::as_str);
+        let mut innermost = true;
+        while let Some(word) = words.next() {
+            succeeded = match word {
+                "--crash" => words.next().is_some() && innermost && crashed,
+                "not" if self.negations.len() == 1 => !succeeded && !crashed,
+                _ => !succeeded,
+            };
+            innermost = false;
+        }
+        match exit {
+            _ if self.negations.is_empty() => exit,
+            // A command that could not start is no expected failure.
+            NOT_FOUND => exit,
+            _ => Exit::Code((!succeeded).into()),
+        }
+    }
+}
+
+fn complain(io: &Io, subject: &str, problem: impl std::fmt::Display, exit: Exit) -> Exit {
+    let _ = io.stderr.write(format!("{subject}: {problem}\n").as_bytes());
+    exit
+}

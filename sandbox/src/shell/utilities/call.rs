@@ -1,0 +1,196 @@
+//! What every utility needs: its options, its inputs and a way to fail.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use crate::fs::{FileSystem, FsError, path};
+use crate::process::Launch;
+use crate::step::Step;
+use crate::{Halt, Limit, Unsupported};
+
+/// A utility's exit code, or why it gave up.
+pub type Status = Result<i32, Failure>;
+
+pub enum Failure {
+    Message(String),
+    Halt(Halt),
+}
+
+pub struct Call<'a> {
+    pub name: &'static str,
+    pub arguments: Vec<String>,
+    pub step: &'a Arc<Step>,
+    pub launch: Launch,
+}
+
+#[derive(Default)]
+pub struct Options {
+    given: Vec<(char, String)>,
+    pub operands: Vec<String>,
+}
+
+impl<'a> Call<'a> {
+    pub fn new(name: &'static str, step: &'a Arc<Step>, launch: Launch) -> Self {
+        Self {
+            name,
+            arguments: launch.arguments.iter().skip(1).cloned().collect(),
+            step,
+            launch,
+        }
+    }
+
+    /// Reads options as `getopt` does: in `known`, a colon follows a letter that takes a value.
+    pub fn options(&self, known: &str) -> Result<Options, Failure> {
+        let mut options = Options::default();
+        let mut arguments = self.arguments.iter().cloned();
+        while let Some(argument) = arguments.next() {
+            let letters = argument.strip_prefix('-').unwrap_or_default();
+            if argument == "--" {
+                options.operands.extend(arguments.by_ref());
+                continue;
+            }
+            for (index, letter) in letters.char_indices() {
+                let Some((_, after)) = known.split_once(letter).filter(|_| letter != ':') else {
+                    return Err(self.unsupported(&argument));
+                };
+                if !after.starts_with(':') {
+                    options.given.push((letter, String::new()));
+                    continue;
+                }
+                let value = match &letters[index + 1..] {
+                    "" => arguments.next().ok_or(format!("{argument} needs a value"))?,
+                    attached => attached.to_owned(),
+                };
+                options.given.push((letter, value));
+                break;
+            }
+            if letters.is_empty() {
+                options.operands.push(argument);
+            }
+        }
+        Ok(options)
+    }
+
+    /// Removes a long option, and returns whether it was given.
+    pub fn take_flag(&mut self, flag: &str) -> bool {
+        self.arguments.extract_if(.., |argument| argument == flag).count() > 0
+    }
+
+    pub fn unsupported(&self, what: &str) -> Failure {
+        let what = format!("`{} {what}`", self.name);
+        Failure::Halt(Unsupported::Syntax { what }.into())
+    }
+
+    pub fn absolute(&self, file: &str) -> String {
+        path::join(&self.launch.folder, file)
+    }
+
+    /// Does something to `file`, naming it in any error.
+    pub fn on<T>(
+        &self,
+        file: &str,
+        operation: impl FnOnce(&mut FileSystem, &str) -> Result<T, FsError>,
+    ) -> Result<T, Failure> {
+        self.step.check()?;
+        let result = match file {
+            "" => Err(FsError::NotFound),
+            _ => operation(&mut self.step.fs(), &self.absolute(file)),
+        };
+        Ok(result.map_err(|error| format!("{file}: {error}"))?)
+    }
+
+    /// A file's content, or standard input's for `-`.
+    pub fn read(&self, file: &str) -> Result<Bytes, Failure> {
+        match file {
+            "-" | "/dev/stdin" => Ok(self.launch.io.stdin.read_to_end().map_err(|e| e.to_string())?),
+            _ => self.on(file, FileSystem::read),
+        }
+    }
+
+    /// The files' contents joined, or standard input's if there are none.
+    pub fn read_all(&self, files: &[String]) -> Result<Bytes, Failure> {
+        match files {
+            [] => self.read("-"),
+            [file] => self.read(file),
+            _ => {
+                let mut joined = Vec::new();
+                for file in files {
+                    joined.extend_from_slice(&self.read(file)?);
+                    self.check_size(joined.len())?;
+                }
+                Ok(joined.into())
+            }
+        }
+    }
+
+    /// Refuses to hold more than could ever be printed.
+    pub fn check_size(&self, size: usize) -> Result<(), Failure> {
+        let value = self.step.limits.output;
+        if size as u64 > value {
+            let limit = Limit::Output;
+            return Err(Halt::from(Unsupported::Limit { limit, value }).into());
+        }
+        Ok(self.step.check()?)
+    }
+
+    pub fn print(&self, bytes: impl AsRef<[u8]>) -> Status {
+        self.launch.io.stdout.write(bytes.as_ref()).map_err(|error| error.to_string())?;
+        Ok(0)
+    }
+
+    pub fn print_line(&self, line: impl AsRef<[u8]>) -> Status {
+        self.print(line)?;
+        self.print("\n")
+    }
+}
+
+impl Options {
+    /// Whether any of `letters` was given.
+    pub fn has(&self, letters: &str) -> bool {
+        self.given.iter().any(|(letter, _)| letters.contains(*letter))
+    }
+
+    pub fn value(&self, letter: char) -> Option<&str> {
+        self.values(letter).last()
+    }
+
+    pub fn values(&self, letter: char) -> impl Iterator<Item = &str> {
+        let given = self.given.iter().filter(move |(given, _)| *given == letter);
+        given.map(|(_, value)| value.as_str())
+    }
+
+    /// The operands, or `-` for standard input if there are none.
+    pub fn inputs(&self) -> Vec<&str> {
+        let none = self.operands.is_empty().then_some("-");
+        self.operands.iter().map(String::as_str).chain(none).collect()
+    }
+}
+
+/// The lines of a text, without their line feeds.
+pub fn lines(text: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
+    let lines = text.split_inclusive(|byte| *byte == b'\n');
+    lines.map(|line| line.strip_suffix(b"\n").unwrap_or(line))
+}
+
+pub fn number(text: &str) -> Result<usize, Failure> {
+    Ok(text.parse().map_err(|_| format!("invalid number '{text}'"))?)
+}
+
+impl From<String> for Failure {
+    fn from(message: String) -> Self {
+        Self::Message(message)
+    }
+}
+
+impl From<&str> for Failure {
+    fn from(message: &str) -> Self {
+        Self::Message(message.to_owned())
+    }
+}
+
+impl From<Halt> for Failure {
+    fn from(halt: Halt) -> Self {
+        Self::Halt(halt)
+    }
+}

@@ -1,0 +1,88 @@
+//! The small programs that RUN lines use beside LLVM's tools. An option that one of them lacks
+//! leaves the step unjudged.
+
+mod call;
+mod compare;
+mod files;
+mod pattern;
+mod sed;
+mod text;
+
+use std::sync::Arc;
+
+use self::call::{Call, Failure, Status};
+use super::run_script;
+use crate::process::{Exit, Launch};
+use crate::step::Step;
+use crate::{Halt, Unsupported};
+
+type Utility = fn(&mut Call) -> Status;
+
+const UTILITIES: &[(&str, Utility)] = &[
+    ("[", files::test),
+    ("basename", text::basename),
+    ("bash", shell),
+    ("cat", text::cat),
+    ("chmod", files::chmod),
+    ("cmp", compare::cmp),
+    ("cp", files::cp),
+    ("cut", text::cut),
+    ("diff", compare::diff),
+    ("echo", text::echo),
+    ("egrep", pattern::grep),
+    ("false", |_| Ok(1)),
+    ("fgrep", pattern::grep),
+    ("grep", pattern::grep),
+    ("head", text::head_or_tail),
+    ("ln", files::ln),
+    ("ls", files::ls),
+    ("mkdir", files::mkdir),
+    ("mv", files::mv),
+    ("printf", text::printf),
+    ("pwd", |call| call.print(format!("{}\n", call.launch.folder))),
+    ("rm", files::rm),
+    ("rmdir", files::rmdir),
+    ("sed", sed::sed),
+    ("sh", shell),
+    ("sort", text::sort),
+    ("tail", text::head_or_tail),
+    ("tee", text::tee),
+    ("test", files::test),
+    ("touch", files::touch),
+    ("tr", text::tr),
+    ("true", |_| Ok(0)),
+    ("uniq", text::uniq),
+    ("wc", text::wc),
+];
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    UTILITIES.iter().map(|(name, _)| *name)
+}
+
+pub fn run(step: &Arc<Step>, name: &str, launch: Launch) -> Result<Exit, Halt> {
+    let (name, utility) = (UTILITIES.iter().find(|(known, _)| *known == name))
+        .ok_or_else(|| Unsupported::HostProgram { name: name.into() })?;
+    let mut call = Call::new(name, step, launch);
+    match utility(&mut call) {
+        Ok(code) => Ok(Exit::Code(code)),
+        Err(Failure::Halt(halt)) => Err(halt),
+        Err(Failure::Message(message)) => {
+            let _ = call.launch.io.stderr.write(format!("{name}: {message}\n").as_bytes());
+            // For these, 1 is an answer rather than an error.
+            let answers = name.ends_with("grep") || matches!(*name, "diff" | "cmp" | "test" | "[");
+            Ok(Exit::Code(if answers { 2 } else { 1 }))
+        }
+    }
+}
+
+fn shell(call: &mut Call) -> Status {
+    let options = call.options("c:")?;
+    let script = match (options.value('c'), options.operands.first()) {
+        (Some(script), _) => script.to_owned(),
+        (None, file) => String::from_utf8_lossy(&call.read(file.map_or("-", |file| file))?).into(),
+    };
+    Ok(match run_script(call.step, &script, call.launch.clone())? {
+        Exit::Code(code) => code,
+        Exit::Signal(signal) => 128 + signal,
+    })
+}

@@ -1,0 +1,141 @@
+//! POSIX regular expressions, and `grep`.
+
+use regex::bytes::{Regex, RegexBuilder};
+
+use super::call::{Call, Failure, Status, lines};
+
+pub fn grep(call: &mut Call) -> Status {
+    let mut options = call.options("EFacivoqswxhne:")?;
+    let mut patterns: Vec<String> = options.values('e').map(String::from).collect();
+    if patterns.is_empty() && !options.operands.is_empty() {
+        patterns.push(options.operands.remove(0));
+    }
+    let translated = patterns.iter().flat_map(|pattern| pattern.split('\n')).map(|pattern| {
+        match options.has("F") || call.name == "fgrep" {
+            true => regex::escape(pattern),
+            false => translate(pattern, options.has("E") || call.name == "egrep"),
+        }
+    });
+    let any = Vec::from_iter(translated).join("|");
+    let bounded = match () {
+        () if patterns.is_empty() => return Err("missing pattern".into()),
+        () if options.has("x") => format!("^(?:{any})$"),
+        () if options.has("w") => format!(r"\b{{start-half}}(?:{any})\b{{end-half}}"),
+        () => any,
+    };
+    let regex = compile(call, &bounded, options.has("i"))?;
+
+    let mut found = false;
+    for file in options.inputs() {
+        let named = options.operands.len() > 1 && !options.has("h");
+        let label = if named { format!("{file}:") } else { String::new() };
+        let mut count = 0;
+        for (number, line) in (1..).zip(lines(&call.read(file)?)) {
+            call.step.check()?;
+            if regex.is_match(line) == options.has("v") {
+                continue;
+            }
+            count += 1;
+            let parts = match () {
+                () if options.has("cq") => continue,
+                () if options.has("o") => regex.find_iter(line).map(|part| part.as_bytes()).collect(),
+                () => vec![line],
+            };
+            for part in parts.iter().filter(|part| !part.is_empty() || !options.has("o")) {
+                call.print(&label)?;
+                if options.has("n") {
+                    call.print(format!("{number}:"))?;
+                }
+                call.print_line(part)?;
+            }
+        }
+        if options.has("c") {
+            call.print(format!("{label}{count}\n"))?;
+        }
+        found |= count > 0;
+    }
+    Ok((!found).into())
+}
+
+/// Compiles what [`translate`] gave. Back-references are what usually fails.
+pub fn compile(call: &Call, pattern: &str, ignore_case: bool) -> Result<Regex, Failure> {
+    let mut builder = RegexBuilder::new(pattern);
+    builder.unicode(false).dot_matches_new_line(true).case_insensitive(ignore_case);
+    builder.build().map_err(|_| call.unsupported(&format!("with the pattern {pattern}")))
+}
+
+/// Rewrites a basic or an extended POSIX expression, with GNU's additions, for the `regex` crate.
+pub fn translate(pattern: &str, extended: bool) -> String {
+    let mut result = String::new();
+    let mut rest = pattern;
+    // Where nothing precedes, `*` is a character and `^` an anchor.
+    let mut at_start = true;
+    while let Some(character) = take(&mut rest) {
+        let escaped = character == '\\' && !rest.is_empty();
+        let character = if escaped { take(&mut rest).unwrap_or('\\') } else { character };
+        let was_at_start = std::mem::replace(&mut at_start, false);
+        let at_end = rest.is_empty() || rest.starts_with(r"\)") || rest.starts_with(r"\|");
+        match character {
+            '(' | '|' if escaped != extended => {
+                result.push(character);
+                at_start = true;
+            }
+            '{' if escaped != extended && rest.starts_with(|c: char| c.is_ascii_digit()) => {
+                let (bounds, after) = rest.split_once('}').unwrap_or((rest, ""));
+                result.extend(["{", bounds.trim_end_matches('\\'), "}"]);
+                rest = after;
+            }
+            ')' if escaped != extended => result.push(')'),
+            '+' | '?' if escaped != extended && !was_at_start => result.push(character),
+            'w' | 'W' | 's' | 'S' | 'b' | 'B' | 'n' | 't' | 'r' | '<' | '>' | '1'..='9' if escaped => {
+                result.extend(['\\', character]);
+            }
+            '^' if !escaped && (extended || was_at_start) => {
+                result.push('^');
+                at_start = true;
+            }
+            '$' if !escaped && (extended || at_end) => result.push('$'),
+            '*' if !escaped && !was_at_start => result.push('*'),
+            '.' if !escaped => result.push('.'),
+            '[' if !escaped => translate_bracket(&mut rest, &mut result),
+            _ => push_literal(character, &mut result),
+        }
+    }
+    result
+}
+
+fn translate_bracket(rest: &mut &str, result: &mut String) {
+    result.push('[');
+    if let Some(after) = rest.strip_prefix('^') {
+        result.push('^');
+        *rest = after;
+    }
+    let mut is_first = true;
+    loop {
+        if rest.starts_with("[:")
+            && let Some(end) = rest.find(":]")
+        {
+            result.push_str(&rest[..end + 2]);
+            *rest = &rest[end + 2..];
+        } else {
+            match take(rest) {
+                None => return,
+                Some(']') if !is_first => return result.push(']'),
+                Some('-') if !is_first && !rest.starts_with(']') => result.push('-'),
+                Some(character) => push_literal(character, result),
+            }
+        }
+        is_first = false;
+    }
+}
+
+fn push_literal(character: char, result: &mut String) {
+    result.push_str(&regex::escape(character.encode_utf8(&mut [0; 4])));
+}
+
+/// Removes the first character.
+pub fn take(rest: &mut &str) -> Option<char> {
+    let character = rest.chars().next()?;
+    *rest = &rest[character.len_utf8()..];
+    Some(character)
+}

@@ -1,0 +1,256 @@
+//! `sed`, with addresses and the commands `s`, `d`, `p` and `q`.
+
+use regex::bytes::Regex;
+
+use super::call::{Call, Failure, Status, lines, number};
+use super::pattern::{compile, take, translate};
+
+pub fn sed(call: &mut Call) -> Status {
+    let mut options = call.options("nErie:")?;
+    let mut scripts: Vec<String> = options.values('e').map(String::from).collect();
+    if scripts.is_empty() && !options.operands.is_empty() {
+        scripts.push(options.operands.remove(0));
+    }
+    let script = scripts.join("\n");
+    let mut parser = Parser {
+        call,
+        rest: &script,
+        extended: options.has("Er"),
+    };
+    let commands = parser.commands()?;
+    let edit = |text: &[u8]| edit(call, &commands, text, options.has("n"));
+    if !options.has("i") {
+        return call.print(edit(&call.read_all(&options.operands)?)?);
+    }
+    for file in &options.operands {
+        let edited = edit(&call.read(file)?)?;
+        call.on(file, |fs, file| fs.write(file, &edited))?;
+    }
+    Ok(0)
+}
+
+struct Command {
+    first: Option<Address>,
+    last: Option<Address>,
+    negated: bool,
+    action: Action,
+}
+
+enum Address {
+    Line(usize),
+    End,
+    Pattern(Regex),
+}
+
+enum Action {
+    Substitute(Substitution),
+    Delete,
+    Print,
+    Quit,
+}
+
+struct Substitution {
+    pattern: Regex,
+    /// In the syntax of the `regex` crate.
+    replacement: String,
+    first_match: usize,
+    global: bool,
+    print: bool,
+}
+
+fn edit(call: &Call, commands: &[Command], text: &[u8], quiet: bool) -> Result<Vec<u8>, Failure> {
+    let mut output = Vec::new();
+    let mut in_range = vec![false; commands.len()];
+    let mut lines = (1..).zip(lines(text)).peekable();
+    while let Some((number, line)) = lines.next() {
+        let is_last = lines.peek().is_none();
+        let ending: &[u8] = if is_last && !text.ends_with(b"\n") { b"" } else { b"\n" };
+        let mut line = line.to_vec();
+        let (mut print, mut quit) = (!quiet, false);
+        for (command, in_range) in commands.iter().zip(&mut in_range) {
+            call.check_size(output.len() + line.len())?;
+            if command.selects(&line, number, is_last, in_range) == command.negated {
+                continue;
+            }
+            let print_now = match &command.action {
+                Action::Substitute(substitution) => substitution.apply(call, &mut line)?,
+                Action::Print => true,
+                Action::Delete => {
+                    print = false;
+                    break;
+                }
+                Action::Quit => {
+                    quit = true;
+                    break;
+                }
+            };
+            if print_now {
+                output.extend(line.iter().chain(ending));
+            }
+        }
+        if print {
+            output.extend(line.iter().chain(ending));
+        }
+        if quit {
+            break;
+        }
+    }
+    Ok(output)
+}
+
+impl Command {
+    fn selects(&self, line: &[u8], number: usize, is_last: bool, in_range: &mut bool) -> bool {
+        let matches = |address: &Address| match address {
+            Address::Line(wanted) => number == *wanted,
+            Address::End => is_last,
+            Address::Pattern(pattern) => pattern.is_match(line),
+        };
+        let selected = *in_range || self.first.as_ref().is_none_or(matches);
+        *in_range = match &self.last {
+            Some(Address::Line(last)) => selected && number < *last,
+            Some(last) if *in_range => !matches(last),
+            Some(_) => selected,
+            None => false,
+        };
+        selected
+    }
+}
+
+impl Substitution {
+    /// Returns whether the line is to be printed for it.
+    fn apply(&self, call: &Call, line: &mut Vec<u8>) -> Result<bool, Failure> {
+        let (mut result, mut copied) = (Vec::new(), None);
+        let matches = self.pattern.captures_iter(line).skip(self.first_match);
+        for captures in matches.take(if self.global { usize::MAX } else { 1 }) {
+            let whole = captures.get_match();
+            result.extend(&line[copied.unwrap_or(0)..whole.start()]);
+            captures.expand(self.replacement.as_bytes(), &mut result);
+            copied = Some(whole.end());
+            call.check_size(result.len())?;
+        }
+        if let Some(copied) = copied {
+            line.splice(..copied, result);
+        }
+        Ok(self.print && copied.is_some())
+    }
+}
+
+struct Parser<'a> {
+    call: &'a Call<'a>,
+    rest: &'a str,
+    extended: bool,
+}
+
+impl Parser<'_> {
+    fn commands(&mut self) -> Result<Vec<Command>, Failure> {
+        let mut commands = Vec::new();
+        loop {
+            self.rest = self.rest.trim_start_matches([' ', '\t', '\n', ';']);
+            if self.rest.is_empty() {
+                return Ok(commands);
+            }
+            let first = self.address()?;
+            let last = if self.eat(',') { self.address()? } else { None };
+            let negated = self.eat('!');
+            self.rest = self.rest.trim_start();
+            let action = match take(&mut self.rest) {
+                Some('s') => Action::Substitute(self.substitution()?),
+                Some('d') => Action::Delete,
+                Some('p') => Action::Print,
+                Some('q') => Action::Quit,
+                Some(other) => return Err(self.call.unsupported(&other.to_string())),
+                None => return Err("missing command".into()),
+            };
+            commands.push(Command {
+                first,
+                last,
+                negated,
+                action,
+            });
+        }
+    }
+
+    fn eat(&mut self, expected: char) -> bool {
+        let rest = self.rest.trim_start_matches(' ').strip_prefix(expected);
+        self.rest = rest.unwrap_or(self.rest);
+        rest.is_some()
+    }
+
+    fn number(&mut self) -> Result<Option<usize>, Failure> {
+        let length = self.rest.bytes().take_while(u8::is_ascii_digit).count();
+        let digits;
+        (digits, self.rest) = self.rest.split_at(length);
+        (length > 0).then(|| number(digits)).transpose()
+    }
+
+    fn address(&mut self) -> Result<Option<Address>, Failure> {
+        if self.eat('$') {
+            Ok(Some(Address::End))
+        } else if self.eat('/') {
+            let pattern = self.until('/')?;
+            Ok(Some(Address::Pattern(self.compile(&pattern, false)?)))
+        } else {
+            Ok(self.number()?.map(Address::Line))
+        }
+    }
+
+    fn substitution(&mut self) -> Result<Substitution, Failure> {
+        let delimiter = take(&mut self.rest).ok_or("unterminated `s' command")?;
+        let (pattern, text) = (self.until(delimiter)?, self.until(delimiter)?);
+        let (mut flags, mut first_match) = (String::new(), 0);
+        loop {
+            if let Some(nth) = self.number()? {
+                first_match = nth.saturating_sub(1);
+            } else if self.rest.starts_with(['g', 'p', 'i', 'I']) {
+                flags.extend(take(&mut self.rest));
+            } else {
+                break;
+            }
+        }
+        let (mut replacement, mut text) = (String::new(), text.as_str());
+        while let Some(character) = take(&mut text) {
+            let escaped = if character == '\\' { take(&mut text) } else { None };
+            match (character, escaped) {
+                ('&', _) => replacement.push_str("${0}"),
+                ('$', _) | (_, Some('$')) => replacement.push_str("$$"),
+                (_, Some(group @ '0'..='9')) => replacement.extend(['$', '{', group, '}']),
+                (_, Some('n')) => replacement.push('\n'),
+                (_, Some('t')) => replacement.push('\t'),
+                (_, Some('r')) => replacement.push('\r'),
+                (_, Some(case @ ('U' | 'L' | 'u' | 'l' | 'x'))) => {
+                    return Err(self.call.unsupported(&format!("\\{case}")));
+                }
+                _ => replacement.push(escaped.unwrap_or(character)),
+            }
+        }
+        Ok(Substitution {
+            pattern: self.compile(&pattern, flags.contains(['i', 'I']))?,
+            replacement,
+            first_match,
+            global: flags.contains('g'),
+            print: flags.contains('p'),
+        })
+    }
+
+    fn compile(&self, pattern: &str, ignore_case: bool) -> Result<Regex, Failure> {
+        if pattern.is_empty() {
+            return Err(self.call.unsupported("with an empty pattern"));
+        }
+        compile(self.call, &translate(pattern, self.extended), ignore_case)
+    }
+
+    /// The text up to `delimiter`, in which a backslash makes that an ordinary character.
+    fn until(&mut self, delimiter: char) -> Result<String, Failure> {
+        let mut text = String::new();
+        loop {
+            match take(&mut self.rest).ok_or("unterminated command")? {
+                '\\' => match take(&mut self.rest) {
+                    Some(escaped) if escaped == delimiter => text.push(escaped),
+                    escaped => text.extend(['\\'].into_iter().chain(escaped)),
+                },
+                end if end == delimiter => return Ok(text),
+                character => text.push(character),
+            }
+        }
+    }
+}

@@ -1,0 +1,236 @@
+//! Utilities that print, cut and order text.
+
+use std::cmp::Ordering;
+
+use super::call::{Call, Failure, Status, lines, number};
+use crate::fs::path;
+
+pub fn echo(call: &mut Call) -> Status {
+    let is_option = |word: &&String| matches!(word.as_str(), "-e" | "-n" | "-ne" | "-en");
+    let (options, words) = call.arguments.split_at(call.arguments.iter().take_while(is_option).count());
+    let has = |letter| options.iter().any(|option| option.contains(letter));
+    let text = words.join(" ");
+    call.print(if has('e') { unescape(&text) } else { text.into_bytes() })?;
+    call.print(if has('n') { "" } else { "\n" })
+}
+
+pub fn printf(call: &mut Call) -> Status {
+    call.take_flag("--");
+    let (format, operands) = call.arguments.split_first().ok_or("missing operand")?;
+    let mut operands = operands.iter();
+    loop {
+        let before = operands.len();
+        let mut rest = format.as_str();
+        while let Some((text, after)) = rest.split_once('%') {
+            call.print(unescape(text))?;
+            match after.chars().next() {
+                Some('%') => call.print("%")?,
+                Some('s' | 'd') => call.print(operands.next().map_or("", |operand| operand))?,
+                _ => return Err(call.unsupported(format)),
+            };
+            rest = &after[1..];
+        }
+        call.print(unescape(rest))?;
+        if operands.len() == 0 || operands.len() == before {
+            return Ok(0);
+        }
+    }
+}
+
+pub fn basename(call: &mut Call) -> Status {
+    let name = path::file_name(call.arguments.first().ok_or("missing operand")?);
+    let stem = call.arguments.get(1).and_then(|suffix| name.strip_suffix(suffix));
+    call.print_line(stem.unwrap_or(name))
+}
+
+pub fn cat(call: &mut Call) -> Status {
+    for file in call.options("")?.inputs() {
+        call.print(call.read(file)?)?;
+    }
+    Ok(0)
+}
+
+pub fn tee(call: &mut Call) -> Status {
+    let content = call.read("-")?;
+    for file in call.options("")?.operands {
+        call.on(&file, |fs, file| fs.write(file, &content))?;
+    }
+    call.print(content)
+}
+
+pub fn head_or_tail(call: &mut Call) -> Status {
+    if let Some(first) = call.arguments.first_mut()
+        && first.strip_prefix('-').is_some_and(|count| count.parse::<usize>().is_ok())
+    {
+        first.insert(1, 'n');
+    }
+    let options = call.options("n:c:")?;
+    if options.operands.len() > 1 {
+        return Err(call.unsupported("with several files"));
+    }
+    let text = call.read_all(&options.operands)?;
+    let count = options.value('c').or(options.value('n')).unwrap_or("10");
+    let amount = number(count.trim_start_matches(['+', '-']))?;
+    let ends_piece = |byte: &u8| options.has("c") || *byte == b'\n';
+    let pieces = || text.split_inclusive(ends_piece).map(<[u8]>::len);
+    let first = |amount| pieces().take(amount).sum();
+    let all_but_last = |amount| text.len() - pieces().rev().take(amount).sum::<usize>();
+    call.print(match call.name {
+        "head" if count.starts_with('-') => &text[..all_but_last(amount)],
+        "head" => &text[..first(amount)],
+        _ if count.starts_with('+') => &text[first(amount.saturating_sub(1))..],
+        _ => &text[all_but_last(amount)..],
+    })
+}
+
+pub fn wc(call: &mut Call) -> Status {
+    let options = call.options("lwc")?;
+    let letters = ["l", "w", "c"].into_iter().filter(|letter| options.has(letter));
+    let ([letter], [file]) = (&letters.collect::<Vec<_>>()[..], &options.inputs()[..]) else {
+        return Err(call.unsupported("with several counts or files"));
+    };
+    let text = call.read(file)?;
+    let count = match *letter {
+        "l" => text.iter().filter(|byte| **byte == b'\n').count(),
+        "w" => fields(&text).count(),
+        _ => text.len(),
+    };
+    call.print_line(if *file == "-" { count.to_string() } else { format!("{count} {file}") })
+}
+
+pub fn uniq(call: &mut Call) -> Status {
+    let options = call.options("c")?;
+    let text = call.read_all(&options.operands)?;
+    let mut lines = lines(&text).peekable();
+    while let Some(line) = lines.next() {
+        let count = 1 + std::iter::from_fn(|| lines.next_if_eq(&line)).count();
+        if options.has("c") {
+            call.print(format!("{count:7} "))?;
+        }
+        call.print_line(line)?;
+    }
+    Ok(0)
+}
+
+/// Sorts by bytes, as in the C locale.
+pub fn sort(call: &mut Call) -> Status {
+    let options = call.options("bnruk:")?;
+    let field = options.value('k').unwrap_or("1");
+    let field = field.parse::<usize>().map_err(|_| call.unsupported(&format!("-k {field}")))?;
+    let text = call.read_all(&options.operands)?;
+    let mut keyed: Vec<(&[u8], &[u8])> = Vec::new();
+    for line in lines(&text) {
+        let mut key = line;
+        for _ in 1..field.min(line.len() + 2) {
+            key = key.trim_ascii_start();
+            key = &key[key.iter().position(u8::is_ascii_whitespace).unwrap_or(key.len())..];
+        }
+        keyed.push((if options.has("bn") { key.trim_ascii_start() } else { key }, line));
+        call.check_size(size_of_val(&keyed[..]))?;
+    }
+    let value = |key: &[u8]| {
+        let digits = key.iter().take_while(|byte| b"-.0123456789".contains(byte)).count();
+        String::from_utf8_lossy(&key[..digits]).parse().unwrap_or(0.0f64)
+    };
+    let compare = |left: &[u8], right: &[u8]| match options.has("n") {
+        true => value(left).total_cmp(&value(right)),
+        false => left.cmp(right),
+    };
+    keyed.sort_by(|left, right| compare(left.0, right.0).then(left.1.cmp(right.1)));
+    if options.has("u") {
+        keyed.dedup_by(|left, right| compare(left.0, right.0) == Ordering::Equal);
+    }
+    if options.has("r") {
+        keyed.reverse();
+    }
+    keyed.iter().try_fold(0, |_, (_, line)| call.print_line(line))
+}
+
+pub fn cut(call: &mut Call) -> Status {
+    let options = call.options("d:f:c:b:")?;
+    let list = "fcb".chars().find_map(|letter| options.value(letter)).ok_or("missing list")?;
+    let mut ranges = Vec::new();
+    for range in list.split(',') {
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        let bound = |text: &str, open| if text.is_empty() { Ok(open) } else { number(text) };
+        ranges.push(bound(first, 1)?..=bound(last, usize::MAX)?);
+    }
+    let chosen = |position: &usize| ranges.iter().any(|range| range.contains(position));
+    let separator = options.value('d').and_then(|text| text.bytes().next()).unwrap_or(b'\t');
+    for line in lines(&call.read_all(&options.operands)?) {
+        if !options.has("f") {
+            let bytes = (1..).zip(line).filter(|(position, _)| chosen(position));
+            call.print_line(Vec::from_iter(bytes.map(|(_, byte)| *byte)))?;
+        } else if line.contains(&separator) {
+            let fields = (1..).zip(line.split(|byte| *byte == separator));
+            let fields = fields.filter(|(position, _)| chosen(position)).map(|(_, field)| field);
+            call.print_line(Vec::from_iter(fields).join(&separator))?;
+        } else {
+            call.print_line(line)?;
+        }
+    }
+    Ok(0)
+}
+
+pub fn tr(call: &mut Call) -> Status {
+    let options = call.options("ds")?;
+    let sets = options.operands.iter().map(|set| expand_set(call, set));
+    let sets = sets.collect::<Result<Vec<_>, _>>()?;
+    let from = sets.first().ok_or("missing operand")?;
+    let mut text = call.read("-")?.to_vec();
+    if options.has("d") {
+        text.retain(|byte| !from.contains(byte));
+    } else if let Some(to) = sets.get(1) {
+        for byte in &mut text {
+            let index = from.iter().rposition(|member| member == byte);
+            *byte = *index.and_then(|index| to.get(index).or(to.last())).unwrap_or(byte);
+        }
+    }
+    if let Some(squeezed) = sets.last().filter(|_| options.has("s")) {
+        text.dedup_by(|byte, previous| byte == previous && squeezed.contains(byte));
+    }
+    call.print(text)
+}
+
+fn expand_set(call: &Call, set: &str) -> Result<Vec<u8>, Failure> {
+    let classes = [("[:upper:]", "A-Z"), ("[:lower:]", "a-z"), ("[:digit:]", "0-9"), ("[:space:]", "\t-\r ")];
+    let set = classes.iter().fold(set.to_owned(), |set, (name, range)| set.replace(name, range));
+    if set.contains("[:") {
+        return Err(call.unsupported(&set));
+    }
+    let (mut rest, mut members) = (&unescape(&set)[..], Vec::new());
+    loop {
+        rest = match rest {
+            [first, b'-', last, rest @ ..] => (members.extend(*first..=*last), rest).1,
+            [member, rest @ ..] => (members.push(*member), rest).1,
+            [] => return Ok(members),
+        };
+    }
+}
+
+pub fn fields(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split(u8::is_ascii_whitespace).filter(|field| !field.is_empty())
+}
+
+/// Reads C's backslash escapes.
+fn unescape(text: &str) -> Vec<u8> {
+    let mut bytes = text.bytes().peekable();
+    let mut result = Vec::new();
+    while let Some(byte) = bytes.next() {
+        if byte != b'\\' {
+            result.push(byte);
+            continue;
+        }
+        let (radix, most) = if bytes.next_if_eq(&b'x').is_some() { (16, 2) } else { (8, 3) };
+        let digit = |byte: &u8| char::from(*byte).to_digit(radix);
+        let digits = std::iter::from_fn(|| digit(&bytes.next_if(|byte| digit(byte).is_some())?));
+        if let Some(value) = digits.take(most).reduce(|value, digit| value * radix + digit) {
+            result.push(value as u8);
+            continue;
+        }
+        let known = |byte: &u8| b"abfnrtv\\".iter().position(|letter| letter == byte);
+        let index = bytes.next_if(|byte| known(byte).is_some()).and_then(|byte| known(&byte));
+        result.push(index.map_or(b'\\', |index| b"\x07\x08\x0c\n\r\t\x0b\\"[index]));
+    }
+    result
+}

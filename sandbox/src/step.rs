@@ -1,0 +1,127 @@
+//! What all the processes of one command line share.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::time::{Duration, Instant};
+
+use crate::fs::{FileSystem, Tree};
+use crate::{Cancel, Halt, Limit, Limits, Toolchain, Unsupported, lock};
+
+pub struct Step {
+    pub toolchain: Option<Arc<Toolchain>>,
+    pub limits: Limits,
+    fs: Arc<Mutex<FileSystem>>,
+    number: u64,
+    deadline: Instant,
+    cancel: Cancel,
+    halt: OnceLock<Halt>,
+    doubt: OnceLock<Unsupported>,
+    nanoseconds: AtomicU64,
+    processes: AtomicU64,
+    output: AtomicU64,
+}
+
+impl Step {
+    /// How far the virtual clock moves each time that it is read.
+    pub const TICK: Duration = Duration::from_micros(100);
+    /// How far apart steps start on the virtual clock, so that later files are newer.
+    const INTERVAL: Duration = Duration::from_secs(10);
+
+    /// The clock and the seeds depend on `number` alone, not on the steps that ran before.
+    pub fn begin(
+        toolchain: Option<Arc<Toolchain>>,
+        fs: Arc<Mutex<FileSystem>>,
+        number: u32,
+        limits: Limits,
+        cancel: Cancel,
+    ) -> Arc<Self> {
+        let now = FileSystem::EPOCH + Self::INTERVAL * number.saturating_add(1);
+        lock(&fs).begin_step(number.into(), now);
+        let longest = Duration::from_secs(u32::MAX.into());
+        Arc::new(Self {
+            toolchain,
+            limits,
+            fs,
+            number: number.into(),
+            deadline: Instant::now() + limits.time.min(longest),
+            cancel,
+            halt: OnceLock::new(),
+            doubt: OnceLock::new(),
+            nanoseconds: AtomicU64::new(now.as_nanos() as u64),
+            processes: AtomicU64::new(0),
+            output: AtomicU64::new(0),
+        })
+    }
+
+    /// A step with no files, for running a module's constructors.
+    pub fn detached() -> Arc<Self> {
+        let fs = Arc::new(Mutex::new(FileSystem::new(Tree::new(), 0)));
+        Self::begin(None, fs, 0, Limits::default(), Cancel::default())
+    }
+
+    pub fn fs(&self) -> MutexGuard<'_, FileSystem> {
+        lock(&self.fs)
+    }
+
+    /// Records why the step must end, unless it already has a reason.
+    pub fn halt(&self, halt: impl Into<Halt>) -> Halt {
+        self.halt.get_or_init(|| halt.into()).clone()
+    }
+
+    /// Whether the step must end for something that it did.
+    pub fn is_halted(&self) -> bool {
+        if let Some(refusal) = self.fs().refusal() {
+            self.halt(refusal.clone());
+        }
+        self.halt.get().is_some()
+    }
+
+    /// Whether the step must end for its time or by request.
+    pub fn is_interrupted(&self) -> bool {
+        let cause = match () {
+            () if self.cancel.is_cancelled() => Halt::Cancelled,
+            () if Instant::now() >= self.deadline => Halt::Timeout,
+            () => return false,
+        };
+        self.halt(cause);
+        true
+    }
+
+    pub fn check(&self) -> Result<(), Halt> {
+        let _ = self.is_halted() || self.is_interrupted();
+        self.halt.get().cloned().map_or(Ok(()), Err)
+    }
+
+    /// Records something missing that may or may not matter.
+    pub fn raise_doubt(&self, doubt: Unsupported) {
+        let _ = self.doubt.set(doubt);
+    }
+
+    pub fn doubt(&self) -> Option<Unsupported> {
+        self.doubt.get().cloned()
+    }
+
+    /// Moves the virtual clock, and returns its time since 1970.
+    pub fn advance(&self, duration: Duration) -> Duration {
+        let step = duration.as_nanos() as u64;
+        Duration::from_nanos(self.nanoseconds.fetch_add(step, Relaxed).wrapping_add(step))
+    }
+
+    /// The seed of the next process's random numbers.
+    pub fn next_seed(&self) -> [u8; 16] {
+        let process = self.processes.fetch_add(1, Relaxed);
+        (u128::from(self.number) << 64 | u128::from(process)).to_le_bytes()
+    }
+
+    /// Counts bytes towards the output limit, and returns whether they fit.
+    pub fn admit_output(&self, bytes: usize) -> bool {
+        let total = self.output.fetch_add(bytes as u64, Relaxed) + bytes as u64;
+        if total > self.limits.output {
+            self.halt(Unsupported::Limit {
+                limit: Limit::Output,
+                value: self.limits.output,
+            });
+        }
+        total <= self.limits.output
+    }
+}

@@ -1,0 +1,128 @@
+//! Compiles a pack's module to native code, once.
+
+use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use sha2::{Digest, Sha256};
+use wasmtime::{Result, ensure};
+
+use super::engine::ENGINE;
+use super::program::{self, Program};
+use super::rewrite::{Rewritten, rewrite};
+use crate::manifest::{Abi, Module};
+
+/// How far the one-time compile of a toolchain has come.
+#[derive(Clone, Copy, Debug)]
+pub struct CompileProgress<'a> {
+    pub toolchain: &'a str,
+    /// From 0 to 1. It is an estimate from the module's size until it is 1.
+    pub fraction: f64,
+}
+
+/// Changes whenever `rewrite` or the compiled folder's files change.
+const PREPARATION: u32 = 1;
+/// Bytes of a module that one core compiles in a second, roughly.
+const BYTES_PER_SECOND: f64 = 2e6;
+
+/// The folder that holds, or will hold, this machine's native code for `module`.
+pub fn location(compiled_folder: &Path, module: &Module) -> PathBuf {
+    let mut hasher = DefaultHasher::new();
+    (PREPARATION, ENGINE.precompile_compatibility_hash()).hash(&mut hasher);
+    let id: String = module.sha256.chars().filter(char::is_ascii_hexdigit).collect();
+    compiled_folder.join(format!("{id}-{:016x}", hasher.finish()))
+}
+
+/// Fills `destination`, unless another process does so first. It appears whole or not at all.
+pub fn compile(
+    source: &Path,
+    module: &Module,
+    destination: &Path,
+    progress: &dyn Fn(f64),
+) -> Result<()> {
+    let cores = std::thread::available_parallelism()?.get() as f64;
+    let expected = source.metadata()?.len() as f64 / BYTES_PER_SECOND / cores;
+    let started = Instant::now();
+    let (sender, receiver) = mpsc::channel();
+    // A pool of its own, since the callers may be all the threads of another.
+    let pool = crate::thread_pool(0)?;
+    let result = pool.in_place_scope(|scope| {
+        scope.spawn(move |_| drop(sender.send(compile_locked(source, module, destination))));
+        loop {
+            progress(0.99 * (started.elapsed().as_secs_f64() / expected).tanh());
+            match receiver.recv_timeout(Duration::from_millis(100)) {
+                Err(mpsc::RecvTimeoutError::Timeout) => {}
+                finished => break finished,
+            }
+        }
+    });
+    progress(1.0);
+    result?
+}
+
+fn compile_locked(source: &Path, module: &Module, destination: &Path) -> Result<()> {
+    fs::create_dir_all(destination.parent().unwrap_or(destination))?;
+    let lock = File::create(destination.with_extension("lock"))?;
+    lock.lock()?;
+    if destination.exists() {
+        return Ok(());
+    }
+    let partial = destination.with_extension("partial");
+    if partial.exists() {
+        fs::remove_dir_all(&partial)?;
+    }
+    fs::create_dir(&partial)?;
+    let written = write_program(source, module, &partial);
+    if written.is_err() {
+        let _ = fs::remove_dir_all(&partial);
+    }
+    written?;
+    Ok(fs::rename(&partial, destination)?)
+}
+
+fn write_program(source: &Path, module: &Module, folder: &Path) -> Result<()> {
+    let wasm = fs::read(source)?;
+    ensure!(
+        hex::encode(Sha256::digest(&wasm)) == module.sha256,
+        "it does not match the hash in its manifest"
+    );
+    let Rewritten {
+        wasm: code,
+        layout,
+        data,
+        names,
+    } = rewrite(&wasm)?;
+    let write = |name: &str, content: &[u8]| {
+        let mut file = File::create(folder.join(name))?;
+        file.write_all(content)?;
+        file.sync_all()
+    };
+
+    let start = layout.read_only.start;
+    let mut image = Vec::new();
+    for (address, bytes) in data {
+        let range = address - start..address - start + bytes.len();
+        image.resize(image.len().max(range.end), 0);
+        image[range].copy_from_slice(bytes);
+    }
+    let (constants, variables) = image.split_at(layout.read_only.len());
+    write(program::CONSTANTS, constants)?;
+    write(program::VARIABLES, variables)?;
+    write(program::LAYOUT, &serde_json::to_vec(&layout)?)?;
+
+    let mut file = BufWriter::new(File::create(folder.join(program::NAMES))?);
+    for (index, name) in names {
+        writeln!(file, "{index} {name}")?;
+    }
+    file.flush()?;
+    write(program::CODE, &ENGINE.precompile_module(&code)?)?;
+
+    if module.abi == Abi::Repro1 {
+        let snapshot = super::instance::initialize(&Program::load(folder)?)?;
+        write(program::SNAPSHOT, &snapshot)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,135 @@
+//! The `repro` imports, which supply what WASI lacks, and the plumbing that all imports share.
+
+use wasi_common::WasiCtx;
+use wasmtime::{Caller, InstancePre, Linker, Module, Result, bail, ensure, format_err};
+
+use super::engine::ENGINE;
+use super::instance::Process;
+use super::wasi;
+use crate::Unsupported;
+use crate::fs::{InodeId, Open, path};
+use crate::process::{self, Exit, Launch};
+use crate::stream::{Io, Stream};
+
+pub type Call<'a> = Caller<'a, Process>;
+
+/// The most that a process may pass to a child, as on Linux.
+const MAX_SPAWN_REQUEST: u32 = 2 << 20;
+
+pub fn link(module: &Module) -> Result<InstancePre<Process>> {
+    let mut linker = Linker::new(&ENGINE);
+    wasi::define(&mut linker)?;
+    linker.func_wrap("repro", "identity", identity)?;
+    linker.func_wrap("repro", "spawn", spawn)?;
+    linker.func_wrap("repro", "unsupported", unsupported)?;
+    linker.func_wrap("repro", "die", |call: Call, signal: i32| {
+        end(call, Exit::Signal(signal & 0x7f))
+    })?;
+    linker.func_wrap("repro", "get_mode", |call: Call, inode: u64| {
+        call.data().step.fs().mode(InodeId(inode)).unwrap_or(0o600)
+    })?;
+    linker.func_wrap("repro", "set_mode", |call: Call, inode: u64, mode: u32| {
+        call.data().step.fs().set_mode(InodeId(inode), mode);
+    })?;
+    linker.instantiate_pre(module)
+}
+
+/// Gives an import the guest's memory. The process traps afterwards if the import touched a
+/// protected page, or if its step has been halted.
+pub fn with_memory<T>(
+    call: &mut Call,
+    import: impl FnOnce(&mut [u8], &mut WasiCtx) -> Result<T>,
+) -> Result<T> {
+    let memory = call.data().memory.ok_or_else(|| format_err!("no memory yet"))?;
+    let (bytes, process) = memory.data_and_store_mut(&mut *call);
+    let result = process.slot.lend(|| import(bytes, &mut process.wasi));
+    ensure!(!process.slot.is_spoiled(), "a bad pointer");
+    ensure!(!process.step.is_halted(), "halted");
+    result
+}
+
+pub fn end(mut call: Call, exit: Exit) -> Result<()> {
+    call.data_mut().exit = Some(exit);
+    bail!("the process ended")
+}
+
+fn identity(mut call: Call, buffer: u32, capacity: u32) -> Result<()> {
+    let Process { tool, launch, .. } = call.data();
+    let text = format!("{tool}\0{}\0{}\0", launch.path, launch.folder);
+    with_memory(&mut call, |memory, _| {
+        let buffer = slice(memory, buffer, capacity)?.get_mut(..text.len());
+        let buffer = buffer.ok_or_else(|| format_err!("the buffer is too small"))?;
+        buffer.copy_from_slice(text.as_bytes());
+        Ok(())
+    })
+}
+
+fn unsupported(mut call: Call, feature: u32) -> Result<()> {
+    let name = with_memory(&mut call, |memory, _| {
+        let text = memory.iter().skip(feature as usize).take(200);
+        Ok(Vec::from_iter(text.copied().take_while(|byte| *byte != 0)))
+    })?;
+    let name = String::from_utf8_lossy(&name).into_owned();
+    call.data().step.halt(Unsupported::SystemCall { name });
+    bail!("unsupported")
+}
+
+fn spawn(mut call: Call, request: u32, length: u32) -> Result<i32> {
+    if length > MAX_SPAWN_REQUEST {
+        return Ok(-1);
+    }
+    let (request, size) = with_memory(&mut call, |memory, _| {
+        let request = String::from_utf8_lossy(slice(memory, request, length)?).into_owned();
+        Ok((request, memory.len() as u64))
+    })?;
+    let parent = call.data();
+    let Some(launch) = read_request(parent, &request, size) else {
+        return Ok(-1);
+    };
+    match process::execute(&parent.step, launch) {
+        Ok(Ok(Exit::Code(code))) => Ok((code & 0xff) << 8),
+        Ok(Ok(Exit::Signal(signal))) => Ok(signal),
+        Ok(Err(_)) => Ok(-1),
+        Err(halt) => {
+            parent.step.halt(halt);
+            bail!("halted")
+        }
+    }
+}
+
+fn read_request(parent: &Process, request: &str, memory_size: u64) -> Option<Launch> {
+    let mut fields = request.split_terminator('\0');
+    let (folder, program) = (fields.next()?, fields.next()?);
+    let inherited = &parent.launch.io;
+    let open = |file: &str, inherited: &Stream, open| match file {
+        "" => Some(inherited.clone()),
+        file => Stream::open(&parent.step, &path::join(folder, file), open).ok(),
+    };
+    let stdin = open(fields.next()?, &inherited.stdin, Open::read())?;
+    let stdout = open(fields.next()?, &inherited.stdout, Open::write(false))?;
+    let stderr = match fields.next()? {
+        "&1" => stdout.clone(),
+        file => open(file, &inherited.stderr, Open::write(false))?,
+    };
+    let count = fields.next()?.parse().ok()?;
+    let arguments = fields.by_ref().take(count).map(String::from).collect();
+    let variables = fields.filter_map(|entry| entry.split_once('='));
+    Some(Launch {
+        path: path::join(folder, program),
+        arguments,
+        environment: variables.map(|(name, value)| (name.into(), value.into())).collect(),
+        folder: folder.to_owned(),
+        io: Io {
+            stdin,
+            stdout,
+            stderr,
+        },
+        depth: parent.launch.depth + 1,
+        memory_above: parent.launch.memory_above + memory_size,
+    })
+}
+
+fn slice(memory: &mut [u8], start: u32, length: u32) -> Result<&mut [u8]> {
+    let range = start as usize..start as usize + length as usize;
+    memory.get_mut(range).ok_or_else(|| format_err!("a bad pointer"))
+}

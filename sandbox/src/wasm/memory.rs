@@ -1,0 +1,256 @@
+//! A process's linear memory, laid out like a native one and reused by the next process.
+//!
+//! From address 0: a guard that makes null pointers and stack overflows trap, the stack, the
+//! constants mapped read-only from the image, then the variables and the heap. Restoring a slot
+//! copies only the variables and clears only the heap that was used, so a warm start takes no
+//! page fault.
+
+use std::cell::Cell;
+use std::ffi::c_void;
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+
+use rustix::mm::{self, MapFlags, MprotectFlags, ProtFlags};
+use serde::{Deserialize, Serialize};
+use wasmtime::{LinearMemory, MemoryCreator, MemoryType};
+
+pub const WASM_PAGE: usize = 64 << 10;
+pub const ADDRESSABLE: usize = 4 << 30;
+pub const GUARD_AFTER: usize = 32 << 20;
+/// The heap becomes accessible in steps of one huge page.
+const HUGE_PAGE: usize = 2 << 20;
+const RESERVATION: usize = ADDRESSABLE + GUARD_AFTER + HUGE_PAGE;
+/// How much of the heap and of the stack stays resident between processes.
+const HEAP_KEPT: usize = 64 << 20;
+const STACK_KEPT: usize = 256 << 10;
+const WRITABLE: MprotectFlags = MprotectFlags::READ.union(MprotectFlags::WRITE);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Layout {
+    /// How many bytes from address 0 are inaccessible. The stack follows them.
+    pub null_guard: usize,
+    /// The constants. The stack ends where they start, and the variables start where they end.
+    pub read_only: Range<usize>,
+    pub initial_size: usize,
+}
+
+/// The address space of one process at a time.
+pub struct Slot {
+    mapping: usize,
+    base: usize,
+    layout: Layout,
+    accessible: AtomicUsize,
+    /// Whether the host, rather than wasm code, is using the memory.
+    in_host: AtomicBool,
+    /// Whether the protections were changed, so that the slot cannot be used again.
+    spoiled: AtomicBool,
+}
+
+impl Slot {
+    /// `constants` holds the bytes of `layout.read_only`.
+    pub fn new(layout: &Layout, constants: &File) -> io::Result<Self> {
+        let flags = MapFlags::PRIVATE | MapFlags::NORESERVE;
+        // SAFETY: a new mapping at an address that the system picks overlaps nothing.
+        let mapping = unsafe {
+            mm::mmap_anonymous(std::ptr::null_mut(), RESERVATION, ProtFlags::empty(), flags)?
+        } as usize;
+        let Range { start, end } = layout.read_only;
+        let slot = Self {
+            mapping,
+            base: mapping.next_multiple_of(HUGE_PAGE),
+            layout: layout.clone(),
+            accessible: AtomicUsize::new(end),
+            in_host: AtomicBool::new(false),
+            spoiled: AtomicBool::new(false),
+        };
+        slot.protect(layout.null_guard..start, WRITABLE)?;
+        if start < end {
+            let flags = MapFlags::PRIVATE | MapFlags::FIXED;
+            // SAFETY: the range lies in this slot's reservation, which nothing uses yet.
+            unsafe { mm::mmap(slot.at(start), end - start, ProtFlags::READ, flags, constants, 0)? };
+        }
+        slot.prefer_huge_pages(end..ADDRESSABLE);
+        Ok(slot)
+    }
+
+    /// Makes the slot as new: `size` bytes long, with `variables` after the constants.
+    pub fn restore(&self, variables: &[u8], size: usize) -> io::Result<()> {
+        let start = self.layout.read_only.end;
+        let used = self.accessible.load(SeqCst);
+        assert!(start + variables.len() <= size && size <= ADDRESSABLE);
+        self.extend(size)?;
+        // SAFETY: no process runs in the slot, and every range is writable: the stack always, and
+        // the rest up to `accessible`, which is at least `used` and `size`.
+        unsafe {
+            if used > start {
+                self.clear(self.kept_stack());
+                self.clear(start + variables.len()..used);
+            }
+            std::ptr::copy_nonoverlapping(variables.as_ptr(), self.at(start).cast(), variables.len());
+        }
+        let end = size.next_multiple_of(HUGE_PAGE);
+        self.accessible.store(end, SeqCst);
+        self.protect(end..used, MprotectFlags::empty())
+    }
+
+    /// Gives back what an ended process used beyond the usual. Returns whether the slot can be
+    /// used again.
+    pub fn release(&self) -> bool {
+        let kept = (self.layout.initial_size + HEAP_KEPT).next_multiple_of(HUGE_PAGE);
+        let used = self.accessible.fetch_min(kept, SeqCst);
+        let deep_stack = self.layout.null_guard..self.kept_stack().start;
+        let discarded = !self.is_spoiled()
+            && self.discard(deep_stack, ProtFlags::READ | ProtFlags::WRITE).is_ok()
+            && self.discard(kept..used, ProtFlags::empty()).is_ok();
+        self.prefer_huge_pages(kept..used);
+        discarded
+    }
+
+    /// Takes the whole memory away, so that the process traps at its next access.
+    pub fn revoke(&self) {
+        self.spoiled.store(true, SeqCst);
+        // A failure leaves the process running until the watchdog's next try.
+        let _ = self.protect(0..ADDRESSABLE, MprotectFlags::empty());
+    }
+
+    pub fn is_spoiled(&self) -> bool {
+        self.spoiled.load(SeqCst)
+    }
+
+    /// Runs host code that follows the guest's pointers. If one was bad, the slot is spoiled
+    /// afterwards and the process must end.
+    pub fn lend<T>(&self, use_memory: impl FnOnce() -> T) -> T {
+        self.in_host.store(true, std::sync::atomic::Ordering::Relaxed);
+        std::sync::atomic::compiler_fence(SeqCst);
+        let result = use_memory();
+        std::sync::atomic::compiler_fence(SeqCst);
+        self.in_host.store(false, std::sync::atomic::Ordering::Relaxed);
+        result
+    }
+
+    /// Lets a host call that faulted on this memory finish, since only wasm code can trap.
+    /// It runs in a signal handler.
+    pub fn absorb_fault(&self, address: usize) -> bool {
+        let offset = address.wrapping_sub(self.base);
+        if offset >= ADDRESSABLE || !self.in_host.load(SeqCst) {
+            return false;
+        }
+        self.spoiled.store(true, SeqCst);
+        self.protect(0..ADDRESSABLE, WRITABLE).is_ok()
+    }
+
+    /// Runs `instantiate`, giving this slot to the instance that it makes.
+    pub fn provide<T>(self: &Arc<Self>, instantiate: impl FnOnce() -> T) -> T {
+        NEXT_SLOT.set(Some(self.clone()));
+        let instance = instantiate();
+        NEXT_SLOT.set(None);
+        instance
+    }
+
+    fn kept_stack(&self) -> Range<usize> {
+        let top = self.layout.read_only.start;
+        top.saturating_sub(STACK_KEPT).max(self.layout.null_guard)..top
+    }
+
+    fn extend(&self, size: usize) -> io::Result<()> {
+        let end = size.next_multiple_of(HUGE_PAGE);
+        self.protect(self.accessible.fetch_max(end, SeqCst)..end, WRITABLE)
+    }
+
+    fn at(&self, offset: usize) -> *mut c_void {
+        (self.base + offset) as *mut c_void
+    }
+
+    /// # Safety
+    /// The range must be writable and not in use.
+    unsafe fn clear(&self, range: Range<usize>) {
+        // SAFETY: the caller's promise.
+        unsafe { self.at(range.start).cast::<u8>().write_bytes(0, range.len()) }
+    }
+
+    fn protect(&self, range: Range<usize>, flags: MprotectFlags) -> io::Result<()> {
+        if !range.is_empty() {
+            // SAFETY: the range lies in this slot's reservation. A fault on it is a trap in wasm
+            // code, and is absorbed in host code.
+            unsafe { mm::mprotect(self.at(range.start), range.len(), flags)? };
+        }
+        Ok(())
+    }
+
+    fn discard(&self, range: Range<usize>, protection: ProtFlags) -> io::Result<()> {
+        if !range.is_empty() {
+            let flags = MapFlags::PRIVATE | MapFlags::FIXED | MapFlags::NORESERVE;
+            // SAFETY: the range lies in this slot's reservation, and its process has ended.
+            unsafe { mm::mmap_anonymous(self.at(range.start), range.len(), protection, flags)? };
+        }
+        Ok(())
+    }
+
+    fn prefer_huge_pages(&self, range: Range<usize>) {
+        #[cfg(target_os = "linux")]
+        if !range.is_empty() {
+            // SAFETY: advice changes no content. A kernel may refuse it, at a cost in speed alone.
+            let _ = unsafe { mm::madvise(self.at(range.start), range.len(), mm::Advice::LinuxHugepage) };
+        }
+    }
+}
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        // SAFETY: every instance that used the slot held it, so none is left.
+        let _ = unsafe { mm::munmap(self.mapping as *mut c_void, RESERVATION) };
+    }
+}
+
+thread_local! {
+    /// wasmtime asks for a memory without saying for which store.
+    static NEXT_SLOT: Cell<Option<Arc<Slot>>> = const { Cell::new(None) };
+}
+
+pub struct SlotProvider;
+
+// SAFETY: a slot reserves the address range and guard that the engine is configured with. Its
+// content is the module's own data, which `rewrite` took out of the module.
+unsafe impl MemoryCreator for SlotProvider {
+    fn new_memory(
+        &self,
+        _: MemoryType,
+        size: usize,
+        _maximum: Option<usize>,
+        reservation: Option<usize>,
+        guard: usize,
+    ) -> Result<Box<dyn LinearMemory>, String> {
+        assert!(reservation.unwrap_or(0) <= ADDRESSABLE && guard <= GUARD_AFTER);
+        let slot = NEXT_SLOT.take().ok_or("a module may have only one memory")?;
+        Ok(Box::new(SlotMemory { slot, size }))
+    }
+}
+
+struct SlotMemory {
+    slot: Arc<Slot>,
+    size: usize,
+}
+
+// SAFETY: the base never moves, and everything past the accessible part faults.
+unsafe impl LinearMemory for SlotMemory {
+    fn byte_size(&self) -> usize {
+        self.size
+    }
+
+    fn byte_capacity(&self) -> usize {
+        ADDRESSABLE
+    }
+
+    fn grow_to(&mut self, size: usize) -> wasmtime::Result<()> {
+        self.slot.extend(size)?;
+        self.size = size;
+        Ok(())
+    }
+
+    fn as_ptr(&self) -> *mut u8 {
+        self.slot.at(0).cast()
+    }
+}

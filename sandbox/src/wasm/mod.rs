@@ -1,0 +1,18 @@
+//! Everything that knows wasmtime: preparing a pack's module, and running it as a process.
+
+mod backtrace;
+mod compile;
+mod engine;
+mod imports;
+mod instance;
+mod memory;
+mod program;
+mod rewrite;
+mod wasi;
+mod wasi_fs;
+mod watchdog;
+
+pub use compile::CompileProgress;
+pub(crate) use engine::WASM_STACK;
+pub(crate) use instance::run;
+pub(crate) use program::Program;
