@@ -1,15 +1,39 @@
 //! Runs LLVM's tools, built for wasm32-wasi, on an in-memory file system.
+//!
+//! A [`Toolchain`] is an unpacked pack. A [`Shell`] holds one test's files and runs its command
+//! lines. What a line does depends only on those, never on the host.
+//!
+//! ```
+//! use repro_sandbox::{Setup, Shell};
+//!
+//! let mut shell = Shell::new(Setup::default());
+//! let time = std::time::Duration::from_secs(1);
+//! let ran = shell.run("echo one > /tmp/a && sed s/one/two/ /tmp/a", 0, time);
+//! assert_eq!(ran.stdout, "two\n");
+//! ```
 
+mod diagnosis;
 pub mod fs;
 mod limits;
+pub mod llvm;
 pub mod manifest;
+mod process;
 pub mod rocm;
+pub mod shell;
+mod step;
+mod stream;
+mod threads;
 mod toolchain;
+mod wasm;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use limits::{Cancel, Halt, Limit, Limits, Unsupported};
+pub use process::{Environment, Exit};
+pub use shell::{Ran, Setup, Shell, Stage};
+pub use threads::thread_pool;
 pub use toolchain::{Toolchain, ToolchainError};
+pub use wasm::CompileProgress;
 
 /// A panic in one run must not take the others with it, so poisoning is ignored.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -62,6 +62,12 @@ pub fn targets() -> impl Iterator<Item = &'static str> {
     TARGETS.iter().map(|(name, _)| *name)
 }
 
+/// How the names of a back end's architectures start.
+pub fn architectures(target: &str) -> &'static [&'static str] {
+    let found = TARGETS.iter().find(|(name, _)| *name == target);
+    found.map_or(&[], |(_, starts)| starts)
+}
+
 pub fn is_tool(name: &str) -> bool {
     let family = name.strip_prefix("llvm-").or(name.strip_prefix("clang-"));
     let in_family = family.is_some_and(|rest| rest.starts_with(char::is_alphabetic));

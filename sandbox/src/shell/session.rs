@@ -6,7 +6,7 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use super::interpreter::Interpreter;
-use super::utilities;
+use super::{glob, utilities};
 use crate::fs::{FileSystem, Node, Tree};
 use crate::process::{self, Environment, Exit, Launch};
 use crate::step::Step;
@@ -100,6 +100,11 @@ impl Shell {
 
     pub fn fs(&self) -> MutexGuard<'_, FileSystem> {
         lock(&self.fs)
+    }
+
+    /// The paths that `pattern` matches, or the pattern itself if none does.
+    pub fn expand_glob(&self, pattern: &str) -> Vec<String> {
+        glob::expand(&mut self.fs(), &self.folder, pattern)
     }
 
     /// An independent copy.

@@ -1,0 +1,88 @@
+//! Writes a bundle. Equal bundles give equal bytes.
+
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use repro_sandbox::fs::{Node, path};
+use sha2::{Digest, Sha256};
+use tar::{Builder, EntryType, Header};
+
+use super::{Bundle, BundleError, FILES, MANIFEST, io_error};
+
+const COMPRESSION_LEVEL: i32 = 6;
+
+impl Bundle {
+    /// The SHA-256 of the uncompressed archive, so it does not depend on the compressor.
+    pub fn id(&self) -> String {
+        struct Hashing(Sha256);
+        impl Write for Hashing {
+            fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+                self.0.update(bytes);
+                Ok(bytes.len())
+            }
+            fn flush(&mut self) -> io::Result<()> {
+                Ok(())
+            }
+        }
+        let hashing = self.write_archive(Hashing(Sha256::new()));
+        hex::encode(hashing.expect("a checked bundle in memory").0.finalize())
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        self.write(Vec::new()).expect("a checked bundle in memory")
+    }
+
+    /// Replaces `file` at once, so that a failure leaves what was there.
+    pub fn save(&self, file: &Path) -> Result<(), BundleError> {
+        let save = || {
+            let folder = file.parent().unwrap_or(file);
+            let mode = std::fs::Permissions::from_mode(0o666);
+            let temporary = tempfile::Builder::new().permissions(mode).tempfile_in(folder)?;
+            self.write(temporary)?.persist(file)?;
+            Ok(())
+        };
+        save().map_err(io_error(file))
+    }
+
+    fn write<W: Write>(&self, out: W) -> io::Result<W> {
+        let mut encoder = zstd::Encoder::new(out, COMPRESSION_LEVEL)?;
+        encoder.include_checksum(true)?;
+        self.write_archive(encoder)?.finish()
+    }
+
+    fn write_archive<W: Write>(&self, out: W) -> io::Result<W> {
+        let header = |kind, mode, size: usize| {
+            let mut header = Header::new_gnu();
+            header.set_entry_type(kind);
+            header.set_mode(mode);
+            header.set_size(size as u64);
+            header.set_uid(0);
+            header.set_gid(0);
+            header.set_mtime(0);
+            header
+        };
+        let mut archive = Builder::new(out);
+        let manifest = serde_json::to_string_pretty(&self.manifest)? + "\n";
+        archive.append_data(&mut header(EntryType::Regular, 0o644, manifest.len()), MANIFEST, manifest.as_bytes())?;
+        for (name, node) in self.files.walk() {
+            let name = path::join(FILES, &name);
+            match node {
+                Node::File { content, executable } => {
+                    let (bytes, mode) = (content.read()?, if executable { 0o755 } else { 0o644 });
+                    archive.append_data(&mut header(EntryType::Regular, mode, bytes.len()), name, &*bytes)?;
+                }
+                Node::Link(target) => {
+                    let mut header = header(EntryType::Symlink, 0o777, 0);
+                    // `append_link` tidies a short target, and tools can read a link's text.
+                    match header.set_link_name_literal(&target) {
+                        Ok(()) => archive.append_data(&mut header, name, io::empty())?,
+                        Err(_) => archive.append_link(&mut header, name, target)?,
+                    }
+                }
+                _ => archive.append_data(&mut header(EntryType::Directory, 0o755, 0), name, io::empty())?,
+            }
+        }
+        archive.into_inner()
+    }
+}

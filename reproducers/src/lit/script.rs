@@ -1,0 +1,134 @@
+//! From a test's text to the commands that it runs on one build.
+
+use repro_sandbox::fs::path;
+use repro_sandbox::{llvm, shell};
+
+use super::config::target_feature;
+use super::{Build, Config, Directive, Directives, Expression, Mounts};
+use crate::Test;
+
+#[derive(Clone, Debug)]
+pub struct Script {
+    pub config: Config,
+    pub directives: Directives,
+    pub lines: Vec<RunLine>,
+    /// Why the build or the configuration rules the test out, if it does.
+    pub excluded: Option<Skip>,
+    pub expects_failure: bool,
+}
+
+/// A RUN line after substitution.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RunLine {
+    pub line: u32,
+    pub command: String,
+}
+
+/// Why a test is not run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Skip {
+    pub reason: String,
+    /// The back ends that would let it run.
+    pub targets: Vec<String>,
+}
+
+/// The most that a test's commands may come to, after substitution.
+const MAX_SCRIPT: usize = 64 << 20;
+
+impl Script {
+    /// `read` gives a file of the source tree. An error makes the test UNRESOLVED.
+    pub fn of(
+        test: &Test,
+        build: Build,
+        mounts: &Mounts,
+        read: &mut dyn FnMut(&str) -> Option<bytes::Bytes>,
+    ) -> Result<Self, String> {
+        let mut config = Config::of_suite(&test.suite, build, mounts);
+        let mut excluded = None;
+        for file in test.local_configs() {
+            let applied = read(&file).map_or(Ok(()), |source| config.apply_local(&source));
+            let reason = match applied {
+                _ if config.unsupported => match &config.wanted_targets[..] {
+                    [] => format!("{file} marks its folder unsupported"),
+                    targets => format!("the toolchain has no {} target", targets.join(" or ")),
+                },
+                Err(line) => format!("line {line} of {file} is Python that repro cannot interpret"),
+                Ok(()) => continue,
+            };
+            let targets = config.wanted_targets.clone();
+            excluded = Some(Skip { reason, targets });
+            break;
+        }
+        let text = read(&test.path).ok_or_else(|| format!("cannot read {}", test.path))?;
+        let mut script = Self {
+            config,
+            directives: Directives::default(),
+            lines: Vec::new(),
+            excluded,
+            expects_failure: false,
+        };
+        // As in lit, a test that is ruled out is not faulted for its text.
+        match script.read(test, &text, mounts) {
+            Err(error) if script.excluded.is_none() => Err(error),
+            _ => Ok(script),
+        }
+    }
+
+    fn read(&mut self, test: &Test, text: &[u8], mounts: &Mounts) -> Result<(), String> {
+        self.directives = Directives::parse(text).map_err(|error| error.to_string())?;
+        let Directives { requires, unsupported, xfail, script } = &self.directives;
+        let features = &self.config.features;
+        let select = |items: &[String], wanted: bool| -> Result<Vec<String>, String> {
+            let mut selected = Vec::new();
+            for item in items {
+                if (item == "*" || Expression::parse(item)?.holds(features)) == wanted {
+                    selected.push(item.clone());
+                }
+            }
+            Ok(selected)
+        };
+        let (missing, present) = (select(requires, false)?.join(", "), select(unsupported, true)?.join(", "));
+        self.expects_failure = !select(xfail, true)?.is_empty();
+        if !missing.is_empty() {
+            let mentioned = |name: &String| missing.split([' ', ',', '(', ')']).any(|word| word == name);
+            let targets = llvm::targets().filter(|target| {
+                let feature = target_feature(target);
+                mentioned(&feature) && !features.contains(&feature)
+            });
+            self.excluded.get_or_insert(Skip {
+                targets: targets.map(String::from).collect(),
+                reason: format!("the test requires {missing}"),
+            });
+        } else if !present.is_empty() {
+            self.excluded.get_or_insert(Skip {
+                targets: Vec::new(),
+                reason: format!("the test does not support {present}"),
+            });
+        }
+
+        let mut substitutions = self.config.substitutions_for(&test.path, mounts);
+        let mut size = 0;
+        for (line, directive) in script {
+            let at_line = |problem: String| format!("line {line} of {}: {problem}", path::file_name(&test.path));
+            match directive {
+                Directive::Define(text) => substitutions.define(text, true).map_err(at_line)?,
+                Directive::Redefine(text) => substitutions.define(text, false).map_err(at_line)?,
+                Directive::Run(text) => {
+                    let text = test.replaced_lines.get(line).unwrap_or(text);
+                    let command = substitutions.expand(text, features).map_err(at_line)?;
+                    if let Err(error @ shell::SyntaxError::Malformed(_)) = shell::parse(&command) {
+                        return Err(at_line(error.to_string()));
+                    }
+                    size += command.len();
+                    if size > MAX_SCRIPT {
+                        return Err(at_line(format!("the commands exceed {MAX_SCRIPT} bytes")));
+                    }
+                    if !command.is_empty() {
+                        self.lines.push(RunLine { line: *line, command });
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}

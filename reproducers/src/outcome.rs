@@ -1,0 +1,248 @@
+//! What a run of one test on one toolchain gave.
+
+use std::fmt;
+
+use repro_sandbox::{Exit, Ran};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::lit::RunLine;
+
+/// The result of a run. It holds no timing, so equal runs give equal bytes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Outcome {
+    pub toolchain: String,
+    pub status: Status,
+    /// A hash of the status and of all that the steps printed, piped and wrote.
+    pub digest: String,
+    /// Why the test is UNSUPPORTED, UNRESOLVED or TIMEOUT.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    #[serde(default, skip_serializing_if = "Lacks::is_empty")]
+    pub lacks: Lacks,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    /// The RUN lines that were started, in order.
+    pub steps: Vec<Step>,
+}
+
+/// lit's result words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Status {
+    Pass,
+    Xfail,
+    Unsupported,
+    Unresolved,
+    Timeout,
+    Fail,
+    Xpass,
+}
+
+/// What another build of the toolchain could supply.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Lacks {
+    pub tools: Vec<String>,
+    pub targets: Vec<String>,
+}
+
+/// One RUN line.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Step {
+    pub line: u32,
+    pub command: String,
+    #[serde(flatten)]
+    pub ending: Ending,
+    /// The middle of a very long output is left out.
+    pub stdout: String,
+    pub stderr: String,
+    pub stages: Vec<Stage>,
+    /// The files that it wrote and left in place.
+    pub files: Vec<WrittenFile>,
+    /// A hash of all the above, in full.
+    pub digest: String,
+}
+
+/// An exit code or a signal. A step that was cut short has neither.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Ending {
+    pub exit_code: Option<i32>,
+    pub signal: Option<i32>,
+}
+
+/// One command of a step's pipelines.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Stage {
+    /// The program's name as the RUN line gave it, without a leading `env` or `not`.
+    pub program: String,
+    /// How the program itself ended, before any `not`.
+    #[serde(flatten)]
+    pub ending: Ending,
+    /// Whether the command counted as a success, after any `not`.
+    pub succeeded: bool,
+    /// What it sent to the next command.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub piped: Option<Artifact>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct WrittenFile {
+    pub path: String,
+    #[serde(flatten)]
+    pub content: Artifact,
+}
+
+/// Bytes that a step made.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Artifact {
+    pub size: u64,
+    pub digest: String,
+    /// Present if the run was asked to capture, and the bytes are text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+}
+
+/// How much of one output is kept: usually, and when capturing.
+const KEPT: usize = 1 << 20;
+const KEPT_CAPTURING: usize = 32 << 20;
+
+impl Outcome {
+    pub(crate) fn new(toolchain: &str, status: Status, reason: Option<String>, steps: Vec<Step>) -> Self {
+        let mut hasher = blake3::Hasher::new();
+        hasher.update(format!("{status} {reason:?}").as_bytes());
+        // How far a test came before its time ran out depends on the machine.
+        for step in steps.iter().filter(|_| status != Status::Timeout) {
+            hasher.update(step.digest.as_bytes());
+        }
+        Self {
+            toolchain: toolchain.to_owned(),
+            status,
+            digest: hasher.finalize().to_string(),
+            reason,
+            lacks: Lacks::default(),
+            notes: Vec::new(),
+            steps,
+        }
+    }
+
+    /// The step that ended the test, if one failed or was cut short.
+    pub fn failing_step(&self) -> Option<&Step> {
+        self.steps.last().filter(|step| !step.ending.is_success())
+    }
+}
+
+impl Status {
+    pub fn is_failure(self) -> bool {
+        !matches!(self, Self::Pass | Self::Xfail | Self::Unsupported)
+    }
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Pass => "PASS",
+            Self::Xfail => "XFAIL",
+            Self::Unsupported => "UNSUPPORTED",
+            Self::Unresolved => "UNRESOLVED",
+            Self::Timeout => "TIMEOUT",
+            Self::Fail => "FAIL",
+            Self::Xpass => "XPASS",
+        }
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(self.as_str())
+    }
+}
+
+impl Lacks {
+    pub fn is_empty(&self) -> bool {
+        self.tools.is_empty() && self.targets.is_empty()
+    }
+}
+
+impl Step {
+    pub(crate) fn new(run_line: &RunLine, ran: &Ran, capture: bool) -> Self {
+        let kept = if capture { KEPT_CAPTURING } else { KEPT };
+        let artifact = |bytes: &[u8]| Artifact {
+            size: bytes.len() as u64,
+            digest: short_hash(bytes),
+            text: (capture && memchr::memchr(0, bytes).is_none()).then(|| excerpt(bytes, kept)),
+        };
+        let ending = ran.exit.as_ref().map_or(Ending::default(), |exit| (*exit).into());
+        let stages = Vec::from_iter(ran.stages.iter().map(|stage| Stage {
+            program: stage.words.first().cloned().unwrap_or_default(),
+            ending: stage.exit.into(),
+            succeeded: stage.succeeded,
+            piped: stage.piped.as_deref().map(artifact),
+        }));
+        let files = Vec::from_iter(ran.files.iter().map(|(path, content)| WrittenFile {
+            path: path.clone(),
+            content: artifact(content),
+        }));
+        let piped = stages.iter().map(|stage| (stage.ending, stage.piped.as_ref().map(|piped| &piped.digest)));
+        let written = files.iter().map(|file| (&file.path, &file.content.digest));
+        let printed = [&ran.stdout, &ran.stderr].map(|bytes| short_hash(bytes));
+        let facts = (run_line.line, &run_line.command, ending, printed, Vec::from_iter(piped), Vec::from_iter(written));
+        Self {
+            line: run_line.line,
+            command: run_line.command.clone(),
+            ending,
+            stdout: excerpt(&ran.stdout, kept),
+            stderr: excerpt(&ran.stderr, kept),
+            digest: short_hash(&serde_json::to_vec(&facts).expect("plain data")),
+            stages,
+            files,
+        }
+    }
+}
+
+impl Ending {
+    pub fn is_success(self) -> bool {
+        self.exit_code == Some(0)
+    }
+
+    /// lit shows a signal as its negative, and kills what runs out of time.
+    pub fn as_lit_code(self) -> i32 {
+        self.exit_code.unwrap_or(-self.signal.unwrap_or(9))
+    }
+}
+
+impl From<Exit> for Ending {
+    fn from(exit: Exit) -> Self {
+        let (exit_code, signal) = match exit {
+            Exit::Code(code) => (Some(code), None),
+            Exit::Signal(signal) => (None, Some(signal)),
+        };
+        Self { exit_code, signal }
+    }
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.exit_code, self.signal) {
+            (Some(code), _) => write!(formatter, "exit code {code}"),
+            (_, Some(Exit::SIGILL)) => formatter.write_str("SIGILL"),
+            (_, Some(Exit::SIGABRT)) => formatter.write_str("SIGABRT"),
+            (_, Some(Exit::SIGFPE)) => formatter.write_str("SIGFPE"),
+            (_, Some(Exit::SIGSEGV)) => formatter.write_str("SIGSEGV"),
+            (_, Some(signal)) => write!(formatter, "signal {signal}"),
+            (None, None) => formatter.write_str("stopped"),
+        }
+    }
+}
+
+pub(crate) fn short_hash(bytes: &[u8]) -> String {
+    blake3::hash(bytes).to_hex()[..32].to_owned()
+}
+
+fn excerpt(bytes: &[u8], limit: usize) -> String {
+    let text = String::from_utf8_lossy;
+    match bytes.len().checked_sub(limit) {
+        None | Some(0) => text(bytes).into_owned(),
+        Some(excess) => {
+            let (head, tail) = (&bytes[..limit / 2], &bytes[limit / 2 + excess..]);
+            format!("{}\n[{excess} bytes left out]\n{}", text(head), text(tail))
+        }
+    }
+}

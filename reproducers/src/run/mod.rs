@@ -1,0 +1,54 @@
+//! Runs a test to its outcome.
+
+mod cache;
+mod session;
+mod steps;
+
+use std::sync::Arc;
+
+use repro_sandbox::{Cancel, Limits, Toolchain};
+use serde::Serialize;
+
+pub use self::cache::Cache;
+pub use self::session::Session;
+use crate::lit::Mounts;
+use crate::{Outcome, Status, Test};
+
+/// Everything but the test and the toolchain that decides an outcome. All that is serialized is
+/// part of the cache's key.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct RunOptions {
+    pub limits: Limits,
+    pub mounts: Mounts,
+    /// The host triple to imitate, if not the toolchain's own.
+    pub default_triple: Option<String>,
+    /// Whether to keep the text that steps pipe and write, which a diff needs.
+    pub capture: bool,
+    #[serde(skip)]
+    pub cancel: Cancel,
+    #[serde(skip)]
+    pub cache: Option<Cache>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum RunError {
+    #[error("the run was cancelled")]
+    Cancelled,
+    #[error("{0}")]
+    Sandbox(String),
+}
+
+/// Runs `test`, or recalls its outcome. On a thread of [`repro_sandbox::thread_pool`], independent
+/// RUN lines run at once.
+pub fn run(test: &Test, toolchain: &Arc<Toolchain>, options: &RunOptions) -> Result<Outcome, RunError> {
+    let entry = options.cache.as_ref().map(|cache| cache.entry(test, toolchain.manifest(), options));
+    if let Some(outcome) = entry.as_ref().and_then(cache::Entry::load) {
+        return Ok(outcome);
+    }
+    let mut session = Session::new(test, toolchain, options);
+    let outcome = session.run()?;
+    if let Some(entry) = entry.filter(|_| outcome.status != Status::Timeout) {
+        entry.store(session.observations.seen(), &outcome);
+    }
+    Ok(outcome)
+}
