@@ -1,1 +1,48 @@
-fn main() {}
+//! The `repro` program: arguments and terminal output.
+
+mod commands;
+mod context;
+mod exit;
+mod input;
+mod progress;
+mod terminal;
+mod verdict;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Reproduce an LLVM lit failure anywhere, on real LLVM in a wasm sandbox.
+#[derive(Parser)]
+#[command(name = "repro", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Run(commands::run::Arguments),
+    Pack(commands::pack::Arguments),
+    Show(commands::show::Arguments),
+    Export(commands::export::Arguments),
+    Lit(commands::lit::Arguments),
+}
+
+fn main() -> ExitCode {
+    let result = match Cli::parse().command {
+        Command::Run(arguments) => commands::run::main(arguments),
+        Command::Pack(arguments) => commands::pack::main(arguments),
+        Command::Show(arguments) => commands::show::main(arguments),
+        Command::Export(arguments) => commands::export::main(arguments),
+        Command::Lit(arguments) => commands::lit::main(arguments),
+    };
+    let exit = result.unwrap_or_else(|error| {
+        terminal::error(format_args!("{error:#}"));
+        exit::Exit::BadInput
+    });
+    ExitCode::from(exit as u8)
+}

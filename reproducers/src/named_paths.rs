@@ -6,12 +6,16 @@ use repro_sandbox::shell;
 use crate::lit::Mounts;
 
 /// Folders whose files belong to a machine rather than to a test.
-const SYSTEM_FOLDERS: [&str; 11] = ["/bin", "/dev", "/etc", "/lib", "/lib64", "/llvm", "/opt", "/proc", "/sbin", "/sys", "/usr"];
+const SYSTEM_FOLDERS: [&str; 11] = [
+    "/bin", "/dev", "/etc", "/lib", "/lib64", "/llvm", "/opt", "/proc", "/sbin", "/sys", "/usr",
+];
 
 /// The paths in the source tree, relative to it. They may hold wildcards and `..`.
 pub fn in_source(command: &str, mounts: &Mounts) -> Vec<String> {
     let paths = absolute(command);
-    let inside = paths.iter().filter_map(|file| path::strip_folder(file, &mounts.source));
+    let inside = paths
+        .iter()
+        .filter_map(|file| path::strip_folder(file, &mounts.source));
     inside.map(String::from).collect()
 }
 
@@ -19,10 +23,21 @@ pub fn in_source(command: &str, mounts: &Mounts) -> Vec<String> {
 /// relative ones that leave the tree.
 pub fn on_host(command: &str, mounts: &Mounts) -> Vec<String> {
     let own = [mounts.source.as_str(), &mounts.build];
-    let is_foreign = |file: &String| !SYSTEM_FOLDERS.iter().chain(&own).any(|folder| path::strip_folder(file, folder).is_some());
-    let escaping = in_source(command, mounts).into_iter().map(|file| path::normalize(&file));
+    let is_foreign = |file: &String| {
+        !SYSTEM_FOLDERS
+            .iter()
+            .chain(&own)
+            .any(|folder| path::strip_folder(file, folder).is_some())
+    };
+    let escaping = in_source(command, mounts)
+        .into_iter()
+        .map(|file| path::normalize(&file));
     let escaping = escaping.filter(|file| path::escapes(file));
-    absolute(command).into_iter().filter(is_foreign).chain(escaping).collect()
+    absolute(command)
+        .into_iter()
+        .filter(is_foreign)
+        .chain(escaping)
+        .collect()
 }
 
 /// Each absolute path in a word, also after an option's name or in a list: `-I/a`, `--x=/a:/b`.
@@ -30,7 +45,10 @@ fn absolute(command: &str) -> Vec<String> {
     let words = match shell::parse(command) {
         Ok(list) => {
             let words = list.commands().flat_map(|command| {
-                let files = command.redirections.iter().filter_map(shell::Redirection::file);
+                let files = command
+                    .redirections
+                    .iter()
+                    .filter_map(shell::Redirection::file);
                 command.words.iter().chain(files)
             });
             words.map(|word| word.text.clone()).collect()

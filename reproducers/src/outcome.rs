@@ -27,7 +27,9 @@ pub struct Outcome {
 }
 
 /// lit's result words.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema,
+)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Status {
     Pass,
@@ -107,7 +109,12 @@ const KEPT: usize = 1 << 20;
 const KEPT_CAPTURING: usize = 32 << 20;
 
 impl Outcome {
-    pub(crate) fn new(toolchain: &str, status: Status, reason: Option<String>, steps: Vec<Step>) -> Self {
+    pub(crate) fn new(
+        toolchain: &str,
+        status: Status,
+        reason: Option<String>,
+        steps: Vec<Step>,
+    ) -> Self {
         let mut hasher = blake3::Hasher::new();
         hasher.update(format!("{status} {reason:?}").as_bytes());
         // How far a test came before its time ran out depends on the machine.
@@ -169,7 +176,10 @@ impl Step {
             digest: short_hash(bytes),
             text: (capture && memchr::memchr(0, bytes).is_none()).then(|| excerpt(bytes, kept)),
         };
-        let ending = ran.exit.as_ref().map_or(Ending::default(), |exit| (*exit).into());
+        let ending = ran
+            .exit
+            .as_ref()
+            .map_or(Ending::default(), |exit| (*exit).into());
         let stages = Vec::from_iter(ran.stages.iter().map(|stage| Stage {
             program: stage.words.first().cloned().unwrap_or_default(),
             ending: stage.exit.into(),
@@ -180,10 +190,22 @@ impl Step {
             path: path.clone(),
             content: artifact(content),
         }));
-        let piped = stages.iter().map(|stage| (stage.ending, stage.piped.as_ref().map(|piped| &piped.digest)));
+        let piped = stages.iter().map(|stage| {
+            (
+                stage.ending,
+                stage.piped.as_ref().map(|piped| &piped.digest),
+            )
+        });
         let written = files.iter().map(|file| (&file.path, &file.content.digest));
         let printed = [&ran.stdout, &ran.stderr].map(|bytes| short_hash(bytes));
-        let facts = (run_line.line, &run_line.command, ending, printed, Vec::from_iter(piped), Vec::from_iter(written));
+        let facts = (
+            run_line.line,
+            &run_line.command,
+            ending,
+            printed,
+            Vec::from_iter(piped),
+            Vec::from_iter(written),
+        );
         Self {
             line: run_line.line,
             command: run_line.command.clone(),

@@ -85,14 +85,22 @@ impl Test {
         })?;
         let relative = |path: &Path, root: &Path| {
             let text = path.strip_prefix(root).ok().and_then(Path::to_str);
-            text.map(String::from).ok_or_else(|| TestError::NotUtf8(path.to_owned()))
+            text.map(String::from)
+                .ok_or_else(|| TestError::NotUtf8(path.to_owned()))
         };
-        let own_folder = location.ancestors().find(|folder| folder.is_dir()).unwrap_or(&location);
-        let suite = own_folder.ancestors().find_map(|folder| Some((folder, Suite::name_in(folder)?)));
+        let own_folder = location
+            .ancestors()
+            .find(|folder| folder.is_dir())
+            .unwrap_or(&location);
+        let suite = own_folder
+            .ancestors()
+            .find_map(|folder| Some((folder, Suite::name_in(folder)?)));
         let host = |folder| Node::Host(HostFolder::new(folder));
 
         let (root, source, suite) = match suite {
-            Some((folder, name)) if let Some(root) = folder.ancestors().find(|root| is_monorepo(root)) => {
+            Some((folder, name))
+                if let Some(root) = folder.ancestors().find(|root| is_monorepo(root)) =>
+            {
                 let folder = relative(folder, root)?;
                 (root, host(root), Suite { name, folder })
             }
@@ -136,7 +144,9 @@ impl Test {
     pub fn read(&self, file: &str) -> Option<Bytes> {
         let mut tree = Tree::new();
         tree.insert("source", self.source.clone());
-        FileSystem::new(tree, u64::MAX).read(&format!("source/{file}")).ok()
+        FileSystem::new(tree, u64::MAX)
+            .read(&format!("source/{file}"))
+            .ok()
     }
 
     /// Where each `lit.local.cfg` that governs this test would be, outermost first.
@@ -145,13 +155,17 @@ impl Test {
         for name in path::names(path::parent(self.path_in_suite())) {
             folders.push(path::join(&folders[folders.len() - 1], name));
         }
-        folders.iter().map(|folder| path::join(folder, Config::LOCAL_FILE)).collect()
+        folders
+            .iter()
+            .map(|folder| path::join(folder, Config::LOCAL_FILE))
+            .collect()
     }
 
     /// Whether `file`, a path that the source tree lacks, is a file on this machine all the same.
     pub(crate) fn is_withheld(&self, file: &str) -> bool {
         let on_host = |root: &PathBuf| root.join(file).is_file();
-        (file.starts_with('/') || path::escapes(file)) && self.host_root.as_ref().is_some_and(on_host)
+        (file.starts_with('/') || path::escapes(file))
+            && self.host_root.as_ref().is_some_and(on_host)
     }
 }
 

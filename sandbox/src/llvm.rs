@@ -33,16 +33,54 @@ const TARGETS: &[(&str, &[&str])] = &[
 
 /// Tools whose names do not start with `llvm-` or `clang-`.
 const OTHER_TOOLS: &[&str] = &[
-    "FileCheck", "apinotes-test", "bugpoint", "c-index-test", "cir-opt", "clang", "clang++",
-    "count", "diagtool", "dsymutil", "flang", "ld.lld", "ld64.lld", "llc", "lld", "lld-link", "lli",
-    "not", "obj2yaml", "opt", "sancov", "sanstats", "split-file", "verify-uselistorder", "wasm-ld",
-    "yaml-bench", "yaml2obj",
+    "FileCheck",
+    "apinotes-test",
+    "bugpoint",
+    "c-index-test",
+    "cir-opt",
+    "clang",
+    "clang++",
+    "count",
+    "diagtool",
+    "dsymutil",
+    "flang",
+    "ld.lld",
+    "ld64.lld",
+    "llc",
+    "lld",
+    "lld-link",
+    "lli",
+    "not",
+    "obj2yaml",
+    "opt",
+    "sancov",
+    "sanstats",
+    "split-file",
+    "verify-uselistorder",
+    "wasm-ld",
+    "yaml-bench",
+    "yaml2obj",
 ];
 
 /// Programs of a developer's machine that LLVM's tools start.
 const HOST_PROGRAMS: &[&str] = &[
-    "ar", "as", "fatbinary", "g++", "gcc", "ld", "ld.bfd", "ld.gold", "link.exe", "lipo",
-    "llvm-spirv", "nvlink", "objcopy", "ptxas", "spirv-as", "spirv-link", "spirv-val",
+    "ar",
+    "as",
+    "fatbinary",
+    "g++",
+    "gcc",
+    "ld",
+    "ld.bfd",
+    "ld.gold",
+    "link.exe",
+    "lipo",
+    "llvm-spirv",
+    "nvlink",
+    "objcopy",
+    "ptxas",
+    "spirv-as",
+    "spirv-link",
+    "spirv-val",
 ];
 
 /// The back end that serves a triple or an `-march` name, if LLVM has one.
@@ -53,7 +91,9 @@ pub fn target_of(triple: &str) -> Option<&'static str> {
         let rest = architecture.strip_prefix(start);
         rest.is_some_and(|rest| rest.is_empty() || !matches!(*start, "ve" | "arc"))
     };
-    let target = TARGETS.iter().find(|(_, starts)| starts.iter().any(matches));
+    let target = TARGETS
+        .iter()
+        .find(|(_, starts)| starts.iter().any(matches));
     target.map(|(name, _)| *name)
 }
 
@@ -81,7 +121,10 @@ pub(crate) fn lacks(toolchain: Option<&Toolchain>, name: &str) -> Option<Unsuppo
     } else if is_tool(name) {
         Some(Unsupported::Tool { name: name.into() })
     } else {
-        let name = HOST_PROGRAMS.iter().find(|known| **known == name)?.to_string();
+        let name = HOST_PROGRAMS
+            .iter()
+            .find(|known| **known == name)?
+            .to_string();
         Some(Unsupported::HostProgram { name })
     }
 }

@@ -129,7 +129,8 @@ impl Stream {
     }
 
     pub fn seek(&self, to: SeekFrom) -> Result<u64, FsError> {
-        let (Target::File { position, .. }, Some(metadata)) = (&self.shared.target, self.metadata())
+        let (Target::File { position, .. }, Some(metadata)) =
+            (&self.shared.target, self.metadata())
         else {
             return Err(FsError::NotSeekable);
         };
@@ -145,7 +146,8 @@ impl Stream {
 
     /// Describes the file. A pipe has no description.
     pub fn metadata(&self) -> Option<Metadata> {
-        self.inode().map(|inode| self.shared.step.fs().describe(inode))
+        self.inode()
+            .map(|inode| self.shared.step.fs().describe(inode))
     }
 
     pub fn resize(&self, size: u64) -> Result<(), FsError> {

@@ -56,7 +56,12 @@ impl Toolchain {
     pub fn prepare(&self, progress: &dyn Fn(CompileProgress)) -> Result<(), ToolchainError> {
         let toolchain = &self.manifest.name;
         for (index, module) in self.manifest.modules().enumerate() {
-            self.load(index, module, &|fraction| progress(CompileProgress { toolchain, fraction }))?;
+            self.load(index, module, &|fraction| {
+                progress(CompileProgress {
+                    toolchain,
+                    fraction,
+                })
+            })?;
         }
         Ok(())
     }

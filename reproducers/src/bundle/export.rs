@@ -19,7 +19,10 @@ impl Bundle {
     /// Writes `files/` and `run.sh` into `folder`, which must be new or empty.
     pub fn export(&self, folder: &Path) -> Result<(), BundleError> {
         let script = self.native_script()?;
-        if folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+        if folder
+            .read_dir()
+            .is_ok_and(|mut entries| entries.next().is_some())
+        {
             return Err(BundleError::NotEmpty(folder.to_owned()));
         }
         let files = folder.join(FILES);
@@ -31,9 +34,15 @@ impl Bundle {
         for (name, node) in entries {
             let file = files.join(name);
             let write = || match node {
-                Node::File { content, executable } => {
+                Node::File {
+                    content,
+                    executable,
+                } => {
                     fs::write(&file, content.read()?)?;
-                    fs::set_permissions(&file, PermissionsExt::from_mode(if executable { 0o755 } else { 0o644 }))
+                    fs::set_permissions(
+                        &file,
+                        PermissionsExt::from_mode(if executable { 0o755 } else { 0o644 }),
+                    )
                 }
                 Node::Link(target) => symlink(target, &file),
                 _ => fs::create_dir(&file),
@@ -63,32 +72,68 @@ impl Bundle {
                 tools: vec!["ld.lld".to_owned()],
                 variants: vec!["asserts"],
             };
-            Script::of(&test, build, &mounts, &mut |file| test.read(file)).map_err(BundleError::Unresolved)
+            Script::of(&test, build, &mounts, &mut |file| test.read(file))
+                .map_err(BundleError::Unresolved)
         };
         let script = script_for(llvm::targets().map(String::from).collect())?;
-        let is_probed = |feature: &&String| feature.contains(['=', MARK]) || feature.ends_with("-registered-target") || matches!(feature.as_str(), "asserts" | "system-linux");
-        let features = script.config.features.iter().filter(|feature| !is_probed(feature));
-        let mut lines = vec![format!("features+=({})", Vec::from_iter(features.map(|name| quote(name))).join(" "))];
+        let is_probed = |feature: &&String| {
+            feature.contains(['=', MARK])
+                || feature.ends_with("-registered-target")
+                || matches!(feature.as_str(), "asserts" | "system-linux")
+        };
+        let features = script
+            .config
+            .features
+            .iter()
+            .filter(|feature| !is_probed(feature));
+        let mut lines = vec![format!(
+            "features+=({})",
+            Vec::from_iter(features.map(|name| quote(name))).join(" ")
+        )];
         for target in llvm::targets() {
-            lines.push(format!("add_target {} '{}'", target.to_lowercase(), llvm::architectures(target).join("|")));
+            lines.push(format!(
+                "add_target {} '{}'",
+                target.to_lowercase(),
+                llvm::architectures(target).join("|")
+            ));
         }
 
-        let condition = |text: &str| Expression::parse(text).map_or("true".to_owned(), |parsed| shell_condition(&parsed));
-        let skip = |reason: String| format!("finish {} 125", quote(&format!("UNSUPPORTED: {reason}")));
+        let condition = |text: &str| {
+            Expression::parse(text).map_or("true".to_owned(), |parsed| shell_condition(&parsed))
+        };
+        let skip =
+            |reason: String| format!("finish {} 125", quote(&format!("UNSUPPORTED: {reason}")));
         let folder_targets = script_for(Vec::new())?.config.wanted_targets.into_iter();
-        let folder_targets = folder_targets.map(|target| format!("{}-registered-target", target.to_lowercase()));
+        let folder_targets =
+            folder_targets.map(|target| format!("{}-registered-target", target.to_lowercase()));
         for item in folder_targets.chain(script.directives.requires.iter().cloned()) {
-            lines.push(format!("{} || {}", condition(&item), skip(format!("the test requires {item}"))));
+            lines.push(format!(
+                "{} || {}",
+                condition(&item),
+                skip(format!("the test requires {item}"))
+            ));
         }
         for item in &script.directives.unsupported {
-            lines.push(format!("{} && {}", condition(item), skip(format!("the test does not support {item}"))));
+            lines.push(format!(
+                "{} && {}",
+                condition(item),
+                skip(format!("the test does not support {item}"))
+            ));
         }
-        lines.extend(script.directives.xfail.iter().map(|item| format!("{} && expects_failure=1", condition(item))));
+        lines.extend(
+            script
+                .directives
+                .xfail
+                .iter()
+                .map(|item| format!("{} && expects_failure=1", condition(item))),
+        );
 
         let mut programs = BTreeSet::new();
         let mut steps = Vec::new();
         for line in &script.lines {
-            let mut command = line.command.replace(&(variable("bin") + "/../bin"), &variable("bin"));
+            let mut command = line
+                .command
+                .replace(&(variable("bin") + "/../bin"), &variable("bin"));
             for (alias, file) in &test.aliases {
                 command = command.replace(alias, &path::join(&mounts.source, file));
             }
@@ -99,14 +144,35 @@ impl Bundle {
                 }
                 Err(_) => replace_marks(&command, str::to_owned, |name| format!("${{{name}}}")),
             };
-            steps.push(format!("{{ {command}\n}} 2>\"$build/stderr\"; check {}", line.line));
+            steps.push(format!(
+                "{{ {command}\n}} 2>\"$build/stderr\"; check {}",
+                line.line
+            ));
         }
-        let need = |name: &String| format!("need_{} {}", if llvm::is_tool(name) { "tool" } else { "program" }, quote(name));
+        let need = |name: &String| {
+            format!(
+                "need_{} {}",
+                if llvm::is_tool(name) {
+                    "tool"
+                } else {
+                    "program"
+                },
+                quote(name)
+            )
+        };
         lines.extend(programs.iter().map(need));
         let settings = script.config.environment.iter();
-        lines.extend(settings.map(|(name, value)| format!("export {}", quote(&format!("{name}={value}")))));
-        lines.push(format!("mkdir -p {}", quote(path::parent(&mounts.temporary(&test.path)))));
-        lines.push(format!("cd {} || exit 2\n", quote(&mounts.working_folder(&test.path))));
+        lines.extend(
+            settings.map(|(name, value)| format!("export {}", quote(&format!("{name}={value}")))),
+        );
+        lines.push(format!(
+            "mkdir -p {}",
+            quote(path::parent(&mounts.temporary(&test.path)))
+        ));
+        lines.push(format!(
+            "cd {} || exit 2\n",
+            quote(&mounts.working_folder(&test.path))
+        ));
         lines.extend(steps);
         lines.push("\n[ -z \"$expects_failure\" ] || finish XPASS 1\nfinish PASS 0\n".to_owned());
         Ok(include_str!("run.sh").to_owned() + &lines.join("\n"))
@@ -117,7 +183,9 @@ impl Bundle {
 fn programs_of(command: &shell::Command) -> Vec<String> {
     let mut programs = Vec::new();
     for Word { text, .. } in &command.words {
-        let name = text.strip_prefix(&format!("{MARK}bin{MARK}/")).unwrap_or(text);
+        let name = text
+            .strip_prefix(&format!("{MARK}bin{MARK}/"))
+            .unwrap_or(text);
         if name.starts_with('-') || name.contains('=') {
             continue;
         }
@@ -132,11 +200,19 @@ fn programs_of(command: &shell::Command) -> Vec<String> {
 fn shell_condition(expression: &Expression) -> String {
     let join = |parts: &[Expression], operator| match parts {
         [only] => shell_condition(only),
-        _ => format!("{{ {}; }}", Vec::from_iter(parts.iter().map(shell_condition)).join(operator)),
+        _ => format!(
+            "{{ {}; }}",
+            Vec::from_iter(parts.iter().map(shell_condition)).join(operator)
+        ),
     };
     match expression {
-        Expression::Feature(name) => format!("has {}", quote(&name.replace('.', "[.]").replace('+', "[+]"))),
-        Expression::Pattern(pattern) => format!("has {}", quote(&pattern.as_str().replace(r"\-", "-"))),
+        Expression::Feature(name) => format!(
+            "has {}",
+            quote(&name.replace('.', "[.]").replace('+', "[+]"))
+        ),
+        Expression::Pattern(pattern) => {
+            format!("has {}", quote(&pattern.as_str().replace(r"\-", "-")))
+        }
         Expression::Not(inner) => format!("{{ ! {}; }}", shell_condition(inner)),
         Expression::All(parts) => join(parts, " && "),
         Expression::Any(parts) => join(parts, " || "),
@@ -147,19 +223,35 @@ fn shell_condition(expression: &Expression) -> String {
 fn shell_list(list: &shell::List) -> String {
     let word = |word: &Word| match word.text.split_once("%{readfile:") {
         Some((before, rest)) if let Some((file, after)) = rest.split_once('}') => {
-            format!("{}\"$(cat {})\"{}", quote(before), quote(file), quote(after))
+            format!(
+                "{}\"$(cat {})\"{}",
+                quote(before),
+                quote(file),
+                quote(after)
+            )
         }
         _ if word.is_glob => quote(&word.text).replace('*', "'*'").replace('?', "'?'"),
         _ => quote(&word.text),
     };
     let command = |command: &shell::Command| {
-        let redirections = command.redirections.iter().map(|redirection| match redirection {
-            Redirection::Input(file) => format!("< {}", word(file)),
-            Redirection::Output { descriptor, append, file } => {
-                format!("{descriptor}{} {}", if *append { ">>" } else { ">" }, word(file))
-            }
-            Redirection::Duplicate { descriptor, of } => format!("{descriptor}>&{of}"),
-        });
+        let redirections = command
+            .redirections
+            .iter()
+            .map(|redirection| match redirection {
+                Redirection::Input(file) => format!("< {}", word(file)),
+                Redirection::Output {
+                    descriptor,
+                    append,
+                    file,
+                } => {
+                    format!(
+                        "{descriptor}{} {}",
+                        if *append { ">>" } else { ">" },
+                        word(file)
+                    )
+                }
+                Redirection::Duplicate { descriptor, of } => format!("{descriptor}>&{of}"),
+            });
         Vec::from_iter(command.words.iter().map(word).chain(redirections)).join(" ")
     };
     let mut text = String::new();
@@ -177,7 +269,10 @@ fn shell_list(list: &shell::List) -> String {
 
 /// One shell word. A piece with a wildcard in it is always in single quotes.
 fn quote(text: &str) -> String {
-    let literal = |piece: &str| match piece.chars().all(|c| c.is_ascii_alphanumeric() || "+,-./:=_!".contains(c)) {
+    let literal = |piece: &str| match piece
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "+,-./:=_!".contains(c))
+    {
         true => piece.to_owned(),
         false => format!("'{}'", piece.replace('\'', r"'\''")),
     };
@@ -187,8 +282,21 @@ fn quote(text: &str) -> String {
     }
 }
 
-fn replace_marks(text: &str, literal: impl Fn(&str) -> String, variable: impl Fn(&str) -> String) -> String {
-    let is_variable = |piece| ["bin", "build", "major", "resources", "source", "triple"].contains(&piece);
+fn replace_marks(
+    text: &str,
+    literal: impl Fn(&str) -> String,
+    variable: impl Fn(&str) -> String,
+) -> String {
+    let is_variable =
+        |piece| ["bin", "build", "major", "resources", "source", "triple"].contains(&piece);
     let pieces = text.split(MARK).enumerate();
-    pieces.map(|(index, piece)| if index % 2 == 1 && is_variable(piece) { variable(piece) } else { literal(piece) }).collect()
+    pieces
+        .map(|(index, piece)| {
+            if index % 2 == 1 && is_variable(piece) {
+                variable(piece)
+            } else {
+                literal(piece)
+            }
+        })
+        .collect()
 }

@@ -108,7 +108,11 @@ impl Bundle {
             missing: manifest.missing,
             aliases: manifest.aliases,
             replaced_lines: manifest.replaced_lines,
-            ..Test::new(Node::Folder(self.files.clone()), manifest.test, manifest.suite)
+            ..Test::new(
+                Node::Folder(self.files.clone()),
+                manifest.test,
+                manifest.suite,
+            )
         }
     }
 }

@@ -32,10 +32,15 @@ impl Bundle {
         let mut untouched = session.shell.fork();
         let outcome = session.run()?;
 
-        for command in session.script.iter().flat_map(|script| every_command(script, &test, options)) {
+        for command in session
+            .script
+            .iter()
+            .flat_map(|script| every_command(script, &test, options))
+        {
             let paths = named_paths::in_source(&command, &options.mounts);
             // `-I %S` names the test's folder, not all that lies in it.
-            let surrounds_test = |file: &String| path::strip_folder(&test.path, &path::normalize(file)).is_some();
+            let surrounds_test =
+                |file: &String| path::strip_folder(&test.path, &path::normalize(file)).is_some();
             named.extend(paths.into_iter().filter(|file| !surrounds_test(file)));
         }
         untouched.folder.clone_from(&options.mounts.source);
@@ -54,11 +59,15 @@ impl Bundle {
                 continue;
             };
             // A listing needs only names, so a file that was no more than listed stays behind.
-            for (name, child) in if *access == Access::Listed { node.children() } else { Vec::new() } {
+            for (name, child) in if *access == Access::Listed {
+                node.children()
+            } else {
+                Vec::new()
+            } {
                 let file = path::join(file, &name);
                 if !seen.contains_key(&file) {
                     let is_file = matches!(child, Node::File { .. });
-nodes.push((file, if is_file { Node::Missing } else { child }));
+                    nodes.push((file, if is_file { Node::Missing } else { child }));
                 }
             }
             nodes.push((file.clone(), node));
@@ -75,11 +84,20 @@ nodes.push((file, if is_file { Node::Missing } else { child }));
 fn every_command(script: &Script, test: &Test, options: &RunOptions) -> Vec<String> {
     let source = path::join(&options.mounts.source, &test.path);
     let raw = script.directives.script.iter().map(|(_, directive)| {
-        let (Directive::Run(text) | Directive::Define(text) | Directive::Redefine(text)) = directive;
+        let (Directive::Run(text) | Directive::Define(text) | Directive::Redefine(text)) =
+            directive;
         let with_folder = |text: String, name| text.replace(name, path::parent(&source));
-        ["%S", "%p", "%/S", "%/p"].into_iter().fold(text.replace("%}", " "), with_folder).replace("%s", &source)
+        ["%S", "%p", "%/S", "%/p"]
+            .into_iter()
+            .fold(text.replace("%}", " "), with_folder)
+            .replace("%s", &source)
     });
-    script.lines.iter().map(|line| line.command.clone()).chain(raw).collect()
+    script
+        .lines
+        .iter()
+        .map(|line| line.command.clone())
+        .chain(raw)
+        .collect()
 }
 
 /// Looks up `file` and all below it, through links too, so that they count as observed.
@@ -87,13 +105,18 @@ fn touch_all(fs: &mut FileSystem, source: &str, file: &str) {
     let mut pending = vec![path::join(source, file)];
     let mut visited = BTreeSet::new();
     while let Some(file) = pending.pop().filter(|_| visited.len() <= MAX_ENTRIES) {
-        let is_link = fs.link_metadata(&file).is_ok_and(|found| found.kind == FileKind::Link);
+        let is_link = fs
+            .link_metadata(&file)
+            .is_ok_and(|found| found.kind == FileKind::Link);
         let Ok(real) = fs.canonicalize(&file) else {
             continue;
         };
         // A link to one of its own ancestors must not pull in all that lies there.
         let is_ancestor = is_link && path::strip_folder(&file, &real).is_some();
-        if !is_ancestor && path::strip_folder(&real, source).is_some() && visited.insert(real.clone()) {
+        if !is_ancestor
+            && path::strip_folder(&real, source).is_some()
+            && visited.insert(real.clone())
+        {
             let entries = fs.list(&real).into_iter().flatten();
             pending.extend(entries.map(|(name, ..)| path::join(&real, &name)));
         }
@@ -113,9 +136,19 @@ fn copy(nodes: Vec<(String, Node)>, missing: &mut BTreeSet<String>) -> Result<Tr
         match node {
             Node::Missing => drop(missing.insert(file)),
             Node::Link(_) => files.insert(&file, node),
-            Node::File { content, executable } => {
+            Node::File {
+                content,
+                executable,
+            } => {
                 let bytes = content.read().map_err(io_error(Path::new(&file)))?;
-                files.insert(&file, if executable { Node::executable(bytes) } else { Node::file(bytes) });
+                files.insert(
+                    &file,
+                    if executable {
+                        Node::executable(bytes)
+                    } else {
+                        Node::file(bytes)
+                    },
+                );
             }
             _ => files.insert_folder(&file),
         }
@@ -133,15 +166,20 @@ fn with_includes(test: &Test, includes: &[PathBuf]) -> Result<(Test, Vec<String>
     for include in includes {
         let real = include.canonicalize().map_err(io_error(include))?;
         // A link keeps its own name, since that is what the test uses.
-        let parent = std::path::absolute(include).ok().and_then(|file| file.parent()?.canonicalize().ok());
-        let place = parent.zip(include.file_name()).map(|(folder, name)| folder.join(name));
+        let parent = std::path::absolute(include)
+            .ok()
+            .and_then(|file| file.parent()?.canonicalize().ok());
+        let place = parent
+            .zip(include.file_name())
+            .map(|(folder, name)| folder.join(name));
         places.push((place.unwrap_or(real.clone()), real));
     }
     let holds_all = |root: &&Path| places.iter().all(|(place, _)| place.starts_with(root));
     let root = old_root.ancestors().find(holds_all).unwrap_or(old_root);
     let relative = |place: &Path| {
         let text = place.strip_prefix(root).ok().and_then(Path::to_str);
-        text.map(String::from).ok_or_else(|| TestError::NotUtf8(place.to_owned()))
+        text.map(String::from)
+            .ok_or_else(|| TestError::NotUtf8(place.to_owned()))
     };
 
     let (shift, mut tree, mut test) = (relative(old_root)?, Tree::new(), test.clone());
@@ -154,7 +192,9 @@ fn with_includes(test: &Test, includes: &[PathBuf]) -> Result<(Test, Vec<String>
             true => Node::Host(HostFolder::new(real)),
             false => {
                 let folder = Node::Host(HostFolder::new(real.parent().unwrap_or(real)));
-                let node = real.file_name().and_then(|name| folder.child(name.to_str()?));
+                let node = real
+                    .file_name()
+                    .and_then(|name| folder.child(name.to_str()?));
                 node.ok_or_else(|| io_error(real)(std::io::ErrorKind::InvalidInput.into()))?
             }
         };

@@ -6,7 +6,9 @@ use std::path::Path;
 use repro_sandbox::fs::{Node, Tree, path};
 use tar::{Archive, EntryType};
 
-use super::{Bundle, BundleError, FILES, FORMAT, MANIFEST, MAX_ENTRIES, MAX_SIZE, Manifest, io_error};
+use super::{
+    Bundle, BundleError, FILES, FORMAT, MANIFEST, MAX_ENTRIES, MAX_SIZE, Manifest, io_error,
+};
 
 const MAX_MANIFEST: u64 = 16 << 20;
 /// For a long name or other extension header, which the `tar` crate reads into memory.
@@ -42,12 +44,22 @@ impl Bundle {
             let name = &check_path(&name)?;
             let kind = entry.header().entry_type();
             let executable = entry.header().mode().is_ok_and(|mode| mode & 0o100 != 0);
-            let target = entry.link_name_bytes().map(|target| String::from_utf8_lossy(&target).into_owned());
-            if entry.size() > if name == MANIFEST { MAX_MANIFEST } else { max_size } {
+            let target = entry
+                .link_name_bytes()
+                .map(|target| String::from_utf8_lossy(&target).into_owned());
+            if entry.size()
+                > if name == MANIFEST {
+                    MAX_MANIFEST
+                } else {
+                    max_size
+                }
+            {
                 return Err(bad_entry(name, "is too large"));
             }
             let mut content = Vec::new();
-            entry.read_to_end(&mut content).map_err(BundleError::Damaged)?;
+            entry
+                .read_to_end(&mut content)
+                .map_err(BundleError::Damaged)?;
             let node = match (kind, target) {
                 (EntryType::Regular, _) if name == MANIFEST => {
                     manifest = Some(read_manifest(&content)?);
@@ -57,7 +69,12 @@ impl Bundle {
                 (EntryType::Regular, _) => Node::file(content),
                 (EntryType::Directory, _) => Node::Folder(Tree::new()),
                 (EntryType::Symlink, Some(target)) => Node::Link(target),
-                _ => return Err(bad_entry(name, "is not a file, a folder or a symbolic link")),
+                _ => {
+                    return Err(bad_entry(
+                        name,
+                        "is not a file, a folder or a symbolic link",
+                    ));
+                }
             };
             check_place(&files, name, &node)?;
             if !name.is_empty() && path::strip_folder(name, FILES).is_none() {
@@ -65,7 +82,8 @@ impl Bundle {
             }
             files.insert(name, node);
         }
-        let manifest = manifest.ok_or_else(|| BundleError::Manifest("is missing, so it is no bundle".to_owned()))?;
+        let manifest = manifest
+            .ok_or_else(|| BundleError::Manifest("is missing, so it is no bundle".to_owned()))?;
         match (stray, files.get(FILES)) {
             (Some(error), _) => Err(error),
             (None, Some(Node::Folder(files))) => Self::new(manifest, files),
@@ -88,7 +106,10 @@ impl Bundle {
         } else if entries.len() > MAX_ENTRIES {
             return Err(BundleError::TooMany);
         }
-        for name in [&manifest.test, &manifest.suite.folder].into_iter().chain(manifest.aliases.values()) {
+        for name in [&manifest.test, &manifest.suite.folder]
+            .into_iter()
+            .chain(manifest.aliases.values())
+        {
             check_path(name)?;
         }
         for name in manifest.missing.iter().chain(manifest.aliases.keys()) {
@@ -98,7 +119,9 @@ impl Bundle {
         let test = &bundle.manifest.test;
         match bundle.test().read(test) {
             Some(_) => Ok(bundle),
-            None => Err(BundleError::Manifest(format!("names the test {test:?}, which is not among the files"))),
+            None => Err(BundleError::Manifest(format!(
+                "names the test {test:?}, which is not among the files"
+            ))),
         }
     }
 }
@@ -120,9 +143,13 @@ fn measure(input: impl BufRead, max_size: u64) -> Result<(), BundleError> {
     for entry in archive.entries().map_err(BundleError::Damaged)?.raw(true) {
         let entry = entry.map_err(BundleError::Damaged)?;
         let kind = entry.header().entry_type();
-        let is_extension = kind.is_gnu_longname() || kind.is_gnu_longlink() || kind.is_pax_local_extensions();
+        let is_extension =
+            kind.is_gnu_longname() || kind.is_gnu_longlink() || kind.is_pax_local_extensions();
         if is_extension && entry.size() > MAX_HEADER {
-            return Err(bad_entry(&String::from_utf8_lossy(&entry.path_bytes()), "is an oversized header"));
+            return Err(bad_entry(
+                &String::from_utf8_lossy(&entry.path_bytes()),
+                "is an oversized header",
+            ));
         }
         size = size.saturating_add(entry.size());
         count += usize::from(!is_extension);
@@ -135,7 +162,9 @@ fn measure(input: impl BufRead, max_size: u64) -> Result<(), BundleError> {
     // The checksum comes after the archive's end, and so may any amount of padding.
     let mut rest = archive.into_inner().take(MAX_MANIFEST);
     match io::copy(&mut rest, &mut io::sink()).map_err(BundleError::Damaged)? {
-        MAX_MANIFEST => Err(BundleError::Damaged(io::Error::other("data goes on after the archive's end"))),
+        MAX_MANIFEST => Err(BundleError::Damaged(io::Error::other(
+            "data goes on after the archive's end",
+        ))),
         _ => Ok(()),
     }
 }
@@ -163,7 +192,10 @@ fn check_path(name: &str) -> Result<String, BundleError> {
 
 fn check_length(name: &str) -> Result<(), BundleError> {
     if name.len() > MAX_PATH || path::names(name).count() > MAX_DEPTH {
-        return Err(bad_entry(&name[..name.floor_char_boundary(100)], "has too long a path"));
+        return Err(bad_entry(
+            &name[..name.floor_char_boundary(100)],
+            "has too long a path",
+        ));
     } else if name.contains('\0') {
         return Err(bad_entry(name, "has a NUL in its path"));
     }

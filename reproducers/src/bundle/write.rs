@@ -38,7 +38,9 @@ impl Bundle {
         let save = || {
             let folder = file.parent().unwrap_or(file);
             let mode = std::fs::Permissions::from_mode(0o666);
-            let temporary = tempfile::Builder::new().permissions(mode).tempfile_in(folder)?;
+            let temporary = tempfile::Builder::new()
+                .permissions(mode)
+                .tempfile_in(folder)?;
             self.write(temporary)?.persist(file)?;
             Ok(())
         };
@@ -64,13 +66,24 @@ impl Bundle {
         };
         let mut archive = Builder::new(out);
         let manifest = serde_json::to_string_pretty(&self.manifest)? + "\n";
-        archive.append_data(&mut header(EntryType::Regular, 0o644, manifest.len()), MANIFEST, manifest.as_bytes())?;
+        archive.append_data(
+            &mut header(EntryType::Regular, 0o644, manifest.len()),
+            MANIFEST,
+            manifest.as_bytes(),
+        )?;
         for (name, node) in self.files.walk() {
             let name = path::join(FILES, &name);
             match node {
-                Node::File { content, executable } => {
+                Node::File {
+                    content,
+                    executable,
+                } => {
                     let (bytes, mode) = (content.read()?, if executable { 0o755 } else { 0o644 });
-                    archive.append_data(&mut header(EntryType::Regular, mode, bytes.len()), name, &*bytes)?;
+                    archive.append_data(
+                        &mut header(EntryType::Regular, mode, bytes.len()),
+                        name,
+                        &*bytes,
+                    )?;
                 }
                 Node::Link(target) => {
                     let mut header = header(EntryType::Symlink, 0o777, 0);
@@ -80,7 +93,11 @@ impl Bundle {
                         Err(_) => archive.append_link(&mut header, name, target)?,
                     }
                 }
-                _ => archive.append_data(&mut header(EntryType::Directory, 0o755, 0), name, io::empty())?,
+                _ => archive.append_data(
+                    &mut header(EntryType::Directory, 0o755, 0),
+                    name,
+                    io::empty(),
+                )?,
             }
         }
         archive.into_inner()

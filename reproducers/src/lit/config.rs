@@ -47,15 +47,33 @@ pub struct Config {
 
 /// What holds for any build on Linux with CMake's defaults.
 const LINUX_FEATURES: [&str; 16] = [
-    "ansi-escape-sequences", "can-remove-opened-file", "crash-recovery", "default-pie-on-linux",
-    "default_triple", "host-byteorder-little-endian", "libgcc", "native", "non-root-user",
-    "object-emission", "shell", "static-libs", "symlinks", "system-linux",
-    "target-byteorder-little-endian", "utf8-capable-terminal",
+    "ansi-escape-sequences",
+    "can-remove-opened-file",
+    "crash-recovery",
+    "default-pie-on-linux",
+    "default_triple",
+    "host-byteorder-little-endian",
+    "libgcc",
+    "native",
+    "non-root-user",
+    "object-emission",
+    "shell",
+    "static-libs",
+    "symlinks",
+    "system-linux",
+    "target-byteorder-little-endian",
+    "utf8-capable-terminal",
 ];
 const LLVM_SUFFIXES: &str = ".ll .c .test .txt .s .mir .yaml .spv";
 const CLANG_SUFFIXES: &str = ".c .cpp .i .cir .cppm .m .mm .cu .cuh .hip .hlsl .ll .cl .clcpp .s .S \
                               .modulemap .test .rs .ifs .rc";
-const EXCLUDES: [&str; 5] = ["Inputs", "CMakeLists.txt", "README.txt", "LICENSE.txt", "debuginfo-tests"];
+const EXCLUDES: [&str; 5] = [
+    "Inputs",
+    "CMakeLists.txt",
+    "README.txt",
+    "LICENSE.txt",
+    "debuginfo-tests",
+];
 
 impl Default for Mounts {
     fn default() -> Self {
@@ -91,22 +109,40 @@ impl Build {
             prefix: prefix.to_owned(),
             major: manifest.major().to_string(),
             resource_folder: format!("{prefix}/lib/clang/{}", manifest.major()),
-            triple: default_triple.unwrap_or(&manifest.default_triple).to_owned(),
+            triple: default_triple
+                .unwrap_or(&manifest.default_triple)
+                .to_owned(),
             targets: manifest.targets.clone(),
             tools: manifest.tools.clone(),
-            variants: variants.iter().filter(|(is_set, _)| *is_set).map(|(_, name)| *name).collect(),
+            variants: variants
+                .iter()
+                .filter(|(is_set, _)| *is_set)
+                .map(|(_, name)| *name)
+                .collect(),
         }
     }
 
     fn features(&self) -> Features {
         let triple = &self.triple;
-        let mut features = Features::from_iter(LINUX_FEATURES.iter().chain(&self.variants).map(|name| name.to_string()));
+        let mut features = Features::from_iter(
+            LINUX_FEATURES
+                .iter()
+                .chain(&self.variants)
+                .map(|name| name.to_string()),
+        );
         features.extend([format!("target={triple}"), format!("host={triple}")]);
         features.extend(self.targets.iter().map(|target| target_feature(target)));
         let linkers = ["lld", "ld.lld", "ld64.lld", "lld-link", "wasm-ld"];
-        features.extend(self.tools.iter().filter(|tool| linkers.contains(&tool.as_str())).cloned());
+        features.extend(
+            self.tools
+                .iter()
+                .filter(|tool| linkers.contains(&tool.as_str()))
+                .cloned(),
+        );
         let is_x86_64 = triple.starts_with("x86_64");
-        let is_64_bit = ["x86_64", "mips64", "ppc64", "aarch64"].iter().any(|name| triple.starts_with(name));
+        let is_64_bit = ["x86_64", "mips64", "ppc64", "aarch64"]
+            .iter()
+            .any(|name| triple.starts_with(name));
         let derived = [
             (is_x86_64 && triple.contains("-linux"), "x86_64-linux"),
             (is_x86_64, "target-x86_64"),
@@ -114,7 +150,12 @@ impl Build {
             (is_64_bit, "clang-target-64-bits"),
             (!triple.contains("-windows"), "LP64"),
         ];
-        features.extend(derived.iter().filter(|(holds, _)| *holds).map(|(_, name)| name.to_string()));
+        features.extend(
+            derived
+                .iter()
+                .filter(|(holds, _)| *holds)
+                .map(|(_, name)| name.to_string()),
+        );
         features
     }
 }
@@ -155,28 +196,52 @@ impl Config {
     }
 
     fn add_llvm(&mut self, mounts: &Mounts) {
-        self.suffixes.extend(LLVM_SUFFIXES.split(' ').map(String::from));
+        self.suffixes
+            .extend(LLVM_SUFFIXES.split(' ').map(String::from));
         let substitutions = &mut self.substitutions;
         substitutions.add("%llvmshlibdir", format!("{}/lib", self.build.prefix));
         substitutions.add("%llvm_src_root", format!("{}/llvm", mounts.source));
-        for (name, value) in [("%shlibext", ".so"), ("%pluginext", ".so"), ("%exeext", ""), ("%llvmcheckext", "CHECK-NOEXT")] {
+        for (name, value) in [
+            ("%shlibext", ".so"),
+            ("%pluginext", ".so"),
+            ("%exeext", ""),
+            ("%llvmcheckext", "CHECK-NOEXT"),
+        ] {
             substitutions.add(name, value);
         }
         substitutions.add_tool("%llc_dwarf", "llc");
-        for tool in ["lli", "llvm-objcopy", "llvm-strip", "llvm-install-name-tool", "llvm-bitcode-strip", "split-file"] {
+        for tool in [
+            "lli",
+            "llvm-objcopy",
+            "llvm-strip",
+            "llvm-install-name-tool",
+            "llvm-bitcode-strip",
+            "split-file",
+        ] {
             substitutions.add_tool(&format!("%{tool}"), tool);
         }
     }
 
     fn add_clang(&mut self, mounts: &Mounts) {
-        self.suffixes.extend(CLANG_SUFFIXES.split(' ').map(String::from));
-        self.environment.insert("CLANG_NO_DEFAULT_CONFIG".into(), "1".into());
-        let Build { prefix, triple, major, resource_folder, .. } = &self.build;
+        self.suffixes
+            .extend(CLANG_SUFFIXES.split(' ').map(String::from));
+        self.environment
+            .insert("CLANG_NO_DEFAULT_CONFIG".into(), "1".into());
+        let Build {
+            prefix,
+            triple,
+            major,
+            resource_folder,
+            ..
+        } = &self.build;
         let substitutions = &mut self.substitutions;
         let cc1 = format!(" -cc1 -internal-isystem {resource_folder}/include -nostdsysteminc");
         for (name, arguments) in [
             ("%clang", ""),
-            ("%clang_analyze_cc1", &format!("{cc1} -analyze -setup-static-analyzer")),
+            (
+                "%clang_analyze_cc1",
+                &format!("{cc1} -analyze -setup-static-analyzer"),
+            ),
             ("%clang_cc1", &cc1),
             ("%clang_cpp", " --driver-mode=cpp"),
             ("%clang_cl", " --driver-mode=cl"),
@@ -186,7 +251,10 @@ impl Config {
             substitutions.add_tool(name, format!("{prefix}/bin/clang{arguments}"));
         }
         let mut parts = triple.split('-');
-        let (architecture, vendor) = (parts.next().unwrap_or_default(), parts.next().unwrap_or("unknown"));
+        let (architecture, vendor) = (
+            parts.next().unwrap_or_default(),
+            parts.next().unwrap_or("unknown"),
+        );
         let is_msvc = triple.ends_with("-windows-msvc");
         let windows = |environment| format!("{architecture}-{vendor}-windows-{environment}");
         let microsoft = match architecture {
@@ -194,14 +262,24 @@ impl Config {
             "x86_64" | "i686" => windows("msvc"),
             _ => "i686-pc-windows-msvc".to_owned(),
         };
-        substitutions.add("%itanium_abi_triple", if is_msvc { windows("gnu") } else { triple.clone() });
+        substitutions.add(
+            "%itanium_abi_triple",
+            if is_msvc {
+                windows("gnu")
+            } else {
+                triple.clone()
+            },
+        );
         substitutions.add("%ms_abi_triple", microsoft);
         substitutions.add("%target_triple", triple);
         substitutions.add("%resource_dir", format!("{resource_folder}/include"));
         substitutions.add("%llvm-version-major", major);
         substitutions.add("%llvmshlibdir", format!("{prefix}/lib"));
         substitutions.add("%pluginext", ".so");
-        substitutions.add("%src_include_dir", format!("{}/clang/include", mounts.source));
+        substitutions.add(
+            "%src_include_dir",
+            format!("{}/clang/include", mounts.source),
+        );
         substitutions.add("%src_dir", format!("{}/clang", mounts.source));
         substitutions.add("%PATH%", format!("{prefix}/bin:/usr/bin"));
         for script in ["%hmaptool", "%deps-to-rsp"] {
@@ -212,7 +290,10 @@ impl Config {
     /// The suite's substitutions, then lit's own for the test at `test_path`.
     pub(super) fn substitutions_for(&self, test_path: &str, mounts: &Mounts) -> Substitutions {
         let mut substitutions = self.substitutions.clone();
-        let (source, temporary) = (path::join(&mounts.source, test_path), mounts.temporary(test_path));
+        let (source, temporary) = (
+            path::join(&mounts.source, test_path),
+            mounts.temporary(test_path),
+        );
         for name in ["%basename_t", "%{s:basename}", "%{t:stem}"] {
             substitutions.add(name, path::file_name(test_path));
         }
@@ -222,8 +303,19 @@ impl Config {
         substitutions.add("%{pathsep}", ":");
         substitutions.add("%/et", &temporary);
         let (folder, output) = (path::parent(&source), path::parent(&temporary));
-        for (letter, value) in [('s', &*source), ('S', folder), ('p', folder), ('t', &temporary), ('T', output)] {
-            for name in [format!("%{letter}"), format!("%/{letter}"), format!("%{{{letter}:real}}"), format!("%{{/{letter}:real}}")] {
+        for (letter, value) in [
+            ('s', &*source),
+            ('S', folder),
+            ('p', folder),
+            ('t', &temporary),
+            ('T', output),
+        ] {
+            for name in [
+                format!("%{letter}"),
+                format!("%/{letter}"),
+                format!("%{{{letter}:real}}"),
+                format!("%{{/{letter}:real}}"),
+            ] {
                 substitutions.add(name, value);
             }
             let escaped = value.replace('@', r"\@").replace('&', r"\&");

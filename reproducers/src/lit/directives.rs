@@ -29,7 +29,15 @@ pub enum DirectiveError {
     Unterminated { keyword: &'static str, line: u32 },
 }
 
-const KEYWORDS: [&str; 7] = ["RUN:", "XFAIL:", "REQUIRES:", "UNSUPPORTED:", "END.", "DEFINE:", "REDEFINE:"];
+const KEYWORDS: [&str; 7] = [
+    "RUN:",
+    "XFAIL:",
+    "REQUIRES:",
+    "UNSUPPORTED:",
+    "END.",
+    "DEFINE:",
+    "REDEFINE:",
+];
 
 impl Directives {
     pub fn parse(test: &[u8]) -> Result<Self, DirectiveError> {
@@ -58,15 +66,22 @@ impl Directives {
                 open.push((keyword, first_line, text));
                 continue;
             }
-            let items = text.split(',').map(str::trim).filter(|item| !item.is_empty());
+            let items = text
+                .split(',')
+                .map(str::trim)
+                .filter(|item| !item.is_empty());
             let items = items.map(String::from);
             match keyword {
                 "XFAIL:" => directives.xfail.extend(items),
                 "REQUIRES:" => directives.requires.extend(items),
                 "UNSUPPORTED:" => directives.unsupported.extend(items),
                 "RUN:" => directives.script.push((first_line, Directive::Run(text))),
-                "DEFINE:" => directives.script.push((first_line, Directive::Define(text))),
-                _ => directives.script.push((first_line, Directive::Redefine(text))),
+                "DEFINE:" => directives
+                    .script
+                    .push((first_line, Directive::Define(text))),
+                _ => directives
+                    .script
+                    .push((first_line, Directive::Redefine(text))),
             }
         }
         if let Some((keyword, line, _)) = open.into_iter().next() {
@@ -82,7 +97,8 @@ impl Directives {
 
 /// The first keyword of each line that has one, with the line's number and what follows it.
 fn occurrences(test: &[u8]) -> Vec<(u32, &'static str, String)> {
-    let find = |keyword: &'static str| memmem::find_iter(test, keyword).map(move |at| (at, keyword));
+    let find =
+        |keyword: &'static str| memmem::find_iter(test, keyword).map(move |at| (at, keyword));
     let mut found: Vec<_> = KEYWORDS.into_iter().flat_map(find).collect();
     found.sort_unstable();
     let (mut line, mut position, mut result) = (1, 0, Vec::new());

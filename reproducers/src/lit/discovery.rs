@@ -12,7 +12,11 @@ pub fn discover(start: &Test, build: Build) -> Vec<String> {
         return vec![start.path.clone()];
     };
     let mut config = Config::of_suite(&start.suite, build, &Mounts::default());
-    for file in start.local_configs().iter().filter(|_| start.path != start.suite.folder) {
+    for file in start
+        .local_configs()
+        .iter()
+        .filter(|_| start.path != start.suite.folder)
+    {
         apply(&mut config, start.source.get(file));
     }
     let mut tests = Vec::new();

@@ -63,7 +63,8 @@ fn single(rest: &mut &str, depth: usize) -> Option<Expression> {
     if eat(rest, "(") {
         return any(rest, depth + 1).filter(|_| eat(rest, ")"));
     }
-    let is_plain = |character: char| character.is_ascii_alphanumeric() || "-+=._".contains(character);
+    let is_plain =
+        |character: char| character.is_ascii_alphanumeric() || "-+=._".contains(character);
     let (start, mut pattern) = (*rest, String::new());
     loop {
         let after = rest.trim_start_matches(is_plain);
@@ -78,7 +79,9 @@ fn single(rest: &mut &str, depth: usize) -> Option<Expression> {
     }
     match &start[..start.len() - rest.len()] {
         "" => None,
-        name if name.contains("{{") => Regex::new(&format!("^{pattern}$")).ok().map(Expression::Pattern),
+        name if name.contains("{{") => Regex::new(&format!("^{pattern}$"))
+            .ok()
+            .map(Expression::Pattern),
         name => Some(Expression::Feature(name.to_owned())),
     }
 }

@@ -27,9 +27,18 @@ impl Config {
 const FUEL: usize = 1 << 20;
 /// CMake options that are off in every pack.
 const OPTIONS_OFF: [&str; 12] = [
-    "build_examples", "clang_examples", "clang_staticanalyzer", "enable_shared", "enable_threads",
-    "has_plugins", "have_llvm_driver", "have_tf_aot", "have_tflite", "have_zlib",
-    "ppc_linux_default_ieeelongdouble", "spirv_tools_tests",
+    "build_examples",
+    "clang_examples",
+    "clang_staticanalyzer",
+    "enable_shared",
+    "enable_threads",
+    "has_plugins",
+    "have_llvm_driver",
+    "have_tf_aot",
+    "have_tflite",
+    "have_zlib",
+    "ppc_linux_default_ieeelongdouble",
+    "spirv_tools_tests",
 ];
 
 #[derive(Clone, Debug, PartialEq)]
@@ -69,7 +78,9 @@ impl Interpreter<'_> {
                         self.run(body)?;
                     }
                 }
-                StatementKind::Assign(target, value) => self.assign(target, Some(value)).ok_or(*line)?,
+                StatementKind::Assign(target, value) => {
+                    self.assign(target, Some(value)).ok_or(*line)?
+                }
                 StatementKind::Delete(target) => self.assign(target, None).ok_or(*line)?,
                 StatementKind::Evaluate(call) => drop(self.evaluate(call).ok_or(*line)?),
                 StatementKind::Unknown => return Err(*line),
@@ -84,7 +95,8 @@ impl Interpreter<'_> {
                 let value = self.evaluate(value)?;
                 self.set(name, value)
             }
-            (Expr::Index(map, key), _) if matches!(&**map, Expr::Name(name) if name == "config.environment") => {
+            (Expr::Index(map, key), _) if matches!(&**map, Expr::Name(name) if name == "config.environment") =>
+            {
                 let key = self.evaluate(key)?.text()?;
                 let value = value.map(|value| self.evaluate(value)?.text());
                 match value {
@@ -102,7 +114,9 @@ impl Interpreter<'_> {
             "config.unsupported" => self.config.unsupported = value.is_true(),
             "config.suffixes" => self.config.suffixes = value.texts()?,
             "config.excludes" => self.config.excludes = value.texts()?,
-            "config.available_features" => self.config.features = value.texts()?.into_iter().collect(),
+            "config.available_features" => {
+                self.config.features = value.texts()?.into_iter().collect()
+            }
             "config.substitutions" if value == Value::Substitutions => {}
             _ if name.contains('.') => return None,
             _ => drop(self.variables.insert(name.to_owned(), value)),
@@ -112,12 +126,20 @@ impl Interpreter<'_> {
 
     fn get(&self, name: &str) -> Option<Value> {
         let Config { build, .. } = &*self.config;
-        let list = |names: Vec<&String>| Value::List(names.into_iter().cloned().map(Value::Text).collect());
-        let Some(field) = name.strip_prefix("config.root.").or(name.strip_prefix("config.")) else {
+        let list = |names: Vec<&String>| {
+            Value::List(names.into_iter().cloned().map(Value::Text).collect())
+        };
+        let Some(field) = name
+            .strip_prefix("config.root.")
+            .or(name.strip_prefix("config."))
+        else {
             return match name {
                 "True" | "False" | "None" => Some(Value::Boolean(name == "True")),
                 "sys.platform" => Some(Value::Text("linux".to_owned())),
-                _ => self.variables.get(name.strip_suffix(".regex").unwrap_or(name)).cloned(),
+                _ => self
+                    .variables
+                    .get(name.strip_suffix(".regex").unwrap_or(name))
+                    .cloned(),
             };
         };
         Some(match field {
@@ -133,7 +155,9 @@ impl Interpreter<'_> {
             "excludes" => list(self.config.excludes.iter().collect()),
             "unsupported" => Value::Boolean(self.config.unsupported),
             "substitutions" => Value::Substitutions,
-            _ => OPTIONS_OFF.contains(&field).then_some(Value::Boolean(false))?,
+            _ => OPTIONS_OFF
+                .contains(&field)
+                .then_some(Value::Boolean(false))?,
         })
     }
 
@@ -183,7 +207,9 @@ impl Interpreter<'_> {
             ("in", Value::Text(part), Value::Text(whole)) => Value::Boolean(whole.contains(&part)),
             ("in", item, Value::List(items)) => {
                 let found = items.contains(&item);
-                let target = item.text().filter(|name| llvm::targets().any(|known| known == name));
+                let target = item
+                    .text()
+                    .filter(|name| llvm::targets().any(|known| known == name));
                 self.config.wanted_targets.extend(target.filter(|_| !found));
                 Value::Boolean(found)
             }
@@ -198,7 +224,9 @@ impl Interpreter<'_> {
         match (object, method, &arguments[..]) {
             ("llvm_config", "use_lld", _) => return Some(Value::Boolean(has_lld)),
             ("platform", "system", []) => return Some(Value::Text("Linux".to_owned())),
-            ("os.path", "join", _) => return Some(Value::Text(Value::List(arguments).texts()?.join("/"))),
+            ("os.path", "join", _) => {
+                return Some(Value::Text(Value::List(arguments).texts()?.join("/")));
+            }
             ("config.substitutions", "append", [pair]) => substitutions.push(substitution(pair)?),
             ("config.substitutions", "insert", [Value::Number(index), pair]) => {
                 substitutions.insert(substitutions.len().min(*index), substitution(pair)?);
@@ -231,7 +259,9 @@ fn call_function(name: &str, arguments: &[Value]) -> Option<Value> {
 fn substitution(pair: &Value) -> Option<(Pattern, String)> {
     let pattern = match &pair.clone().items()?[..] {
         [Value::Tool(tool), Value::Text(value)] => (Pattern::Tool(tool.clone()), value.clone()),
-        [Value::Text(text), Value::Text(value)] if !text.is_empty() && !text.contains(|c| r"\^$*+?()[|".contains(c)) => {
+        [Value::Text(text), Value::Text(value)]
+            if !text.is_empty() && !text.contains(|c| r"\^$*+?()[|".contains(c)) =>
+        {
             (Pattern::Text(text.clone()), value.clone())
         }
         _ => return None,
@@ -252,12 +282,18 @@ impl Value {
 
     fn call(self, method: &str, arguments: &[Value]) -> Option<Self> {
         match (self, method, arguments) {
-            (Self::Text(text), "split", []) => {
-                Some(Self::List(text.split_whitespace().map(|word| Self::Text(word.into())).collect()))
-            }
+            (Self::Text(text), "split", []) => Some(Self::List(
+                text.split_whitespace()
+                    .map(|word| Self::Text(word.into()))
+                    .collect(),
+            )),
             (Self::Text(text), "lower", []) => Some(Self::Text(text.to_lowercase())),
-            (Self::Text(text), "startswith", [Self::Text(start)]) => Some(Self::Boolean(text.starts_with(start))),
-            (Self::Text(text), "endswith", [Self::Text(end)]) => Some(Self::Boolean(text.ends_with(end))),
+            (Self::Text(text), "startswith", [Self::Text(start)]) => {
+                Some(Self::Boolean(text.starts_with(start)))
+            }
+            (Self::Text(text), "endswith", [Self::Text(end)]) => {
+                Some(Self::Boolean(text.ends_with(end)))
+            }
             (list @ Self::List(_), "copy", []) => Some(list),
             _ => None,
         }

@@ -31,7 +31,11 @@ impl Entry {
 /// An outcome as lit's internal shell prints it.
 pub fn output(outcome: &Outcome) -> String {
     let reason = outcome.reason.as_deref().unwrap_or_default();
-    let Some(last) = outcome.steps.last().filter(|_| outcome.status != Status::Unsupported) else {
+    let Some(last) = outcome
+        .steps
+        .last()
+        .filter(|_| outcome.status != Status::Unsupported)
+    else {
         return reason.to_owned();
     };
     let mut text = format!("Exit Code: {}\n", last.ending.as_lit_code());
@@ -48,7 +52,8 @@ pub fn output(outcome: &Outcome) -> String {
                 text += "# `-----------------------------\n";
             }
         }
-        if let code @ (..0 | 1..) = step.ending.as_lit_code() {
+        if !step.ending.is_success() {
+            let code = step.ending.as_lit_code();
             let _ = writeln!(text, "# error: command failed with exit status: {code}");
         }
     }
@@ -56,7 +61,12 @@ pub fn output(outcome: &Outcome) -> String {
 }
 
 /// The report of lit's `-o`.
-pub fn write_json(entries: &[Entry], elapsed: Duration, major: u32, mut out: impl Write) -> io::Result<()> {
+pub fn write_json(
+    entries: &[Entry],
+    elapsed: Duration,
+    major: u32,
+    mut out: impl Write,
+) -> io::Result<()> {
     let tests = entries.iter().map(|entry| {
         json!({
             "code": entry.status,
@@ -80,22 +90,43 @@ pub fn write_xunit(entries: &[Entry], elapsed: Duration, mut out: impl Write) ->
     writeln!(out, r#"<testsuites time="{:.2}">"#, elapsed.as_secs_f64())?;
     for suite in entries.chunk_by(|left, right| left.suite == right.suite) {
         let name = xml(&suite[0].suite.replace('.', "-"));
-        let count = |test: fn(Status) -> bool| suite.iter().filter(|entry| test(entry.status)).count();
-        let (failures, skipped) = (count(Status::is_failure), count(|status| status == Status::Unsupported));
-        let time = suite.iter().map(|entry| entry.elapsed).sum::<Duration>().as_secs_f64();
+        let count =
+            |test: fn(Status) -> bool| suite.iter().filter(|entry| test(entry.status)).count();
+        let (failures, skipped) = (
+            count(Status::is_failure),
+            count(|status| status == Status::Unsupported),
+        );
+        let time = suite
+            .iter()
+            .map(|entry| entry.elapsed)
+            .sum::<Duration>()
+            .as_secs_f64();
         let tests = suite.len();
-        writeln!(out, r#"<testsuite name="{name}" tests="{tests}" failures="{failures}" skipped="{skipped}" time="{time:.2}">"#)?;
+        writeln!(
+            out,
+            r#"<testsuite name="{name}" tests="{tests}" failures="{failures}" skipped="{skipped}" time="{time:.2}">"#
+        )?;
         for entry in suite {
             let class = match path::parent(&entry.test) {
                 "" => name.clone(),
                 folder => xml(&folder.replace('.', "_")),
             };
-            let (file, time) = (xml(path::file_name(&entry.test)), entry.elapsed.as_secs_f64());
-            write!(out, r#"<testcase classname="{name}.{class}" name="{file}" time="{time:.2}""#)?;
+            let (file, time) = (
+                xml(path::file_name(&entry.test)),
+                entry.elapsed.as_secs_f64(),
+            );
+            write!(
+                out,
+                r#"<testcase classname="{name}.{class}" name="{file}" time="{time:.2}""#
+            )?;
             let output = xml(&entry.output);
             match entry.status {
-                Status::Unsupported => writeln!(out, ">\n  <skipped message=\"{output}\"/>\n</testcase>")?,
-                status if status.is_failure() => writeln!(out, ">\n  <failure>{output}</failure>\n</testcase>")?,
+                Status::Unsupported => {
+                    writeln!(out, ">\n  <skipped message=\"{output}\"/>\n</testcase>")?
+                }
+                status if status.is_failure() => {
+                    writeln!(out, ">\n  <failure>{output}</failure>\n</testcase>")?
+                }
                 _ => writeln!(out, "/>")?,
             }
         }

@@ -76,7 +76,12 @@ impl Script {
 
     fn read(&mut self, test: &Test, text: &[u8], mounts: &Mounts) -> Result<(), String> {
         self.directives = Directives::parse(text).map_err(|error| error.to_string())?;
-        let Directives { requires, unsupported, xfail, script } = &self.directives;
+        let Directives {
+            requires,
+            unsupported,
+            xfail,
+            script,
+        } = &self.directives;
         let features = &self.config.features;
         let select = |items: &[String], wanted: bool| -> Result<Vec<String>, String> {
             let mut selected = Vec::new();
@@ -87,10 +92,14 @@ impl Script {
             }
             Ok(selected)
         };
-        let (missing, present) = (select(requires, false)?.join(", "), select(unsupported, true)?.join(", "));
+        let (missing, present) = (
+            select(requires, false)?.join(", "),
+            select(unsupported, true)?.join(", "),
+        );
         self.expects_failure = !select(xfail, true)?.is_empty();
         if !missing.is_empty() {
-            let mentioned = |name: &String| missing.split([' ', ',', '(', ')']).any(|word| word == name);
+            let mentioned =
+                |name: &String| missing.split([' ', ',', '(', ')']).any(|word| word == name);
             let targets = llvm::targets().filter(|target| {
                 let feature = target_feature(target);
                 mentioned(&feature) && !features.contains(&feature)
@@ -109,7 +118,9 @@ impl Script {
         let mut substitutions = self.config.substitutions_for(&test.path, mounts);
         let mut size = 0;
         for (line, directive) in script {
-            let at_line = |problem: String| format!("line {line} of {}: {problem}", path::file_name(&test.path));
+            let at_line = |problem: String| {
+                format!("line {line} of {}: {problem}", path::file_name(&test.path))
+            };
             match directive {
                 Directive::Define(text) => substitutions.define(text, true).map_err(at_line)?,
                 Directive::Redefine(text) => substitutions.define(text, false).map_err(at_line)?,
@@ -124,7 +135,10 @@ impl Script {
                         return Err(at_line(format!("the commands exceed {MAX_SCRIPT} bytes")));
                     }
                     if !command.is_empty() {
-                        self.lines.push(RunLine { line: *line, command });
+                        self.lines.push(RunLine {
+                            line: *line,
+                            command,
+                        });
                     }
                 }
             }

@@ -30,16 +30,27 @@ impl Substitutions {
 
     /// Carries out a `DEFINE:`, or a `REDEFINE:` if `is_new` is false.
     pub fn define(&mut self, definition: &str, is_new: bool) -> Result<(), String> {
-        let (name, value) = definition.split_once('=').ok_or("a definition has no '='")?;
+        let (name, value) = definition
+            .split_once('=')
+            .ok_or("a definition has no '='")?;
         let (name, value) = (name.trim(), value.trim().to_owned());
-        let inner = name.strip_prefix("%{").and_then(|rest| rest.strip_suffix('}'));
+        let inner = name
+            .strip_prefix("%{")
+            .and_then(|rest| rest.strip_suffix('}'));
         let is_valid = inner.is_some_and(|inner| {
             inner.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
-                && inner.chars().all(|c| c.is_ascii_alphanumeric() || "-_:".contains(c))
+                && inner
+                    .chars()
+                    .all(|c| c.is_ascii_alphanumeric() || "-_:".contains(c))
         });
         let pattern = Pattern::Text(name.to_owned());
-        match (self.0.iter().position(|(known, _)| *known == pattern), is_new) {
-            _ if !is_valid => return Err(format!("the name '{name}' is not of the form %{{name}}")),
+        match (
+            self.0.iter().position(|(known, _)| *known == pattern),
+            is_new,
+        ) {
+            _ if !is_valid => {
+                return Err(format!("the name '{name}' is not of the form %{{name}}"));
+            }
             (None, true) => self.0.insert(0, (pattern, value)),
             (Some(index), false) => self.0[index].1 = value,
             (Some(_), true) => return Err(format!("{name} is already defined")),
@@ -59,12 +70,16 @@ impl Substitutions {
             let (mut replaced, mut copied) = (String::new(), 0);
             for (start, _) in line.match_indices(name.as_str()) {
                 let end = start + name.len();
-                if matches!(pattern, Pattern::Text(_)) || stands_alone(&line[..start], name, &line[end..]) {
+                if matches!(pattern, Pattern::Text(_))
+                    || stands_alone(&line[..start], name, &line[end..])
+                {
                     replaced.extend([&line[copied..start], &value.replace("%%", PERCENT)]);
                     copied = end;
                 }
                 if replaced.len() > MAX_LINE {
-                    return Err(format!("substitutions make it longer than {MAX_LINE} bytes"));
+                    return Err(format!(
+                        "substitutions make it longer than {MAX_LINE} bytes"
+                    ));
                 }
             }
             line = replaced + &line[copied..];
@@ -98,14 +113,23 @@ fn branches(rest: &mut &str, features: &Features, depth: usize) -> Result<String
             return Ok(text);
         };
         text += &rest[..start];
-        let (condition, body) = rest[start + 4..].split_once("%{").ok_or("'%{' is missing for %if")?;
+        let (condition, body) = rest[start + 4..]
+            .split_once("%{")
+            .ok_or("'%{' is missing for %if")?;
         *rest = body;
         let then = branches(rest, features, depth + 1)?;
         let mut otherwise = String::new();
         if let Some(after) = rest.trim_start().strip_prefix("%else") {
-            *rest = after.trim_start().strip_prefix("%{").ok_or("'%{' is missing for %else")?;
+            *rest = after
+                .trim_start()
+                .strip_prefix("%{")
+                .ok_or("'%{' is missing for %else")?;
             otherwise = branches(rest, features, depth + 1)?;
         }
-        text += if Expression::parse(condition)?.holds(features) { &then } else { &otherwise };
+        text += if Expression::parse(condition)?.holds(features) {
+            &then
+        } else {
+            &otherwise
+        };
     }
 }

@@ -52,11 +52,34 @@ impl Cache {
         }
     }
 
-    pub(super) fn entry<'a>(&self, test: &'a Test, toolchain: &Manifest, options: &RunOptions) -> Entry<'a> {
+    pub(super) fn entry<'a>(
+        &self,
+        test: &'a Test,
+        toolchain: &Manifest,
+        options: &RunOptions,
+    ) -> Entry<'a> {
         let text = fingerprint(test, &test.path, false);
-        let Test { source: _, path, suite, missing, aliases, replaced_lines, host_root } = test;
+        let Test {
+            source: _,
+            path,
+            suite,
+            missing,
+            aliases,
+            replaced_lines,
+            host_root,
+        } = test;
         let host_root = host_root.as_deref().map(Path::to_string_lossy);
-        let key = (text, path, suite, missing, aliases, replaced_lines, host_root, toolchain, options);
+        let key = (
+            text,
+            path,
+            suite,
+            missing,
+            aliases,
+            replaced_lines,
+            host_root,
+            toolchain,
+            options,
+        );
         let key = short_hash(&serde_json::to_vec(&key).expect("plain data"));
         Entry {
             file: self.folder.join(key),
@@ -69,7 +92,8 @@ impl Entry<'_> {
     pub fn load(&self) -> Option<Outcome> {
         let record: Record<Outcome> = serde_json::from_slice(&fs::read(&self.file).ok()?).ok()?;
         let mut inputs = record.inputs.iter();
-        let unchanged = inputs.all(|(file, listed, then)| fingerprint(self.test, file, *listed) == *then);
+        let unchanged =
+            inputs.all(|(file, listed, then)| fingerprint(self.test, file, *listed) == *then);
         unchanged.then_some(record.outcome)
     }
 
@@ -100,7 +124,12 @@ impl Entry<'_> {
 
 fn remove_stale(cache: &Path) -> io::Result<()> {
     for build in cache.read_dir()?.flatten() {
-        if build.metadata()?.modified()?.elapsed().is_ok_and(|age| age > KEPT_FOR) {
+        if build
+            .metadata()?
+            .modified()?
+            .elapsed()
+            .is_ok_and(|age| age > KEPT_FOR)
+        {
             let _ = fs::remove_dir_all(build.path());
         }
     }
@@ -115,12 +144,19 @@ fn fingerprint(test: &Test, file: &str, listed: bool) -> String {
         None => "absent".to_owned(),
         Some(Node::Missing) => "missing".to_owned(),
         Some(Node::Link(target)) => format!("link {target}"),
-        Some(Node::File { content, executable }) => {
-            format!("file {executable} {:?}", content.read().ok().map(|bytes| short_hash(&bytes)))
+        Some(Node::File {
+            content,
+            executable,
+        }) => {
+            format!(
+                "file {executable} {:?}",
+                content.read().ok().map(|bytes| short_hash(&bytes))
+            )
         }
         Some(folder) if listed => {
             let children = folder.children().into_iter();
-            let kinds = children.map(|(name, node)| (name, node.is_folder(), matches!(node, Node::Link(_))));
+            let kinds = children
+                .map(|(name, node)| (name, node.is_folder(), matches!(node, Node::Link(_))));
             short_hash(format!("{:?}", Vec::from_iter(kinds)).as_bytes())
         }
         Some(_) => "folder".to_owned(),

@@ -6,7 +6,7 @@ mod steps;
 
 use std::sync::Arc;
 
-use repro_sandbox::{Cancel, Limits, Toolchain};
+use repro_sandbox::{Cancel, CompileProgress, Limits, Toolchain};
 use serde::Serialize;
 
 pub use self::cache::Cache;
@@ -16,7 +16,7 @@ use crate::{Outcome, Status, Test};
 
 /// Everything but the test and the toolchain that decides an outcome. All that is serialized is
 /// part of the cache's key.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Default, Serialize)]
 pub struct RunOptions {
     pub limits: Limits,
     pub mounts: Mounts,
@@ -28,7 +28,12 @@ pub struct RunOptions {
     pub cancel: Cancel,
     #[serde(skip)]
     pub cache: Option<Cache>,
+    /// Told how a toolchain's first compile is going.
+    #[serde(skip)]
+    pub on_compile: Option<Arc<CompileObserver>>,
 }
+
+pub type CompileObserver = dyn Fn(CompileProgress) + Send + Sync;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum RunError {
@@ -40,8 +45,15 @@ pub enum RunError {
 
 /// Runs `test`, or recalls its outcome. On a thread of [`repro_sandbox::thread_pool`], independent
 /// RUN lines run at once.
-pub fn run(test: &Test, toolchain: &Arc<Toolchain>, options: &RunOptions) -> Result<Outcome, RunError> {
-    let entry = options.cache.as_ref().map(|cache| cache.entry(test, toolchain.manifest(), options));
+pub fn run(
+    test: &Test,
+    toolchain: &Arc<Toolchain>,
+    options: &RunOptions,
+) -> Result<Outcome, RunError> {
+    let entry = options
+        .cache
+        .as_ref()
+        .map(|cache| cache.entry(test, toolchain.manifest(), options));
     if let Some(outcome) = entry.as_ref().and_then(cache::Entry::load) {
         return Ok(outcome);
     }

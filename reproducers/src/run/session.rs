@@ -49,14 +49,22 @@ impl<'a> Session<'a> {
         });
         let observations = shell.fs().observe(&mounts.source);
 
-        let build = Build::of(toolchain.manifest(), mounts, options.default_triple.as_deref());
-        let script = Script::of(test, build, mounts, &mut |file| shell.fs().read(&in_source(file)).ok());
+        let build = Build::of(
+            toolchain.manifest(),
+            mounts,
+            options.default_triple.as_deref(),
+        );
+        let script = Script::of(test, build, mounts, &mut |file| {
+            shell.fs().read(&in_source(file)).ok()
+        });
         shell.folder = mounts.working_folder(&test.path);
         if let Ok(script) = &script {
             shell.environment.extend(script.config.environment.clone());
         }
         if let Some(triple) = &options.default_triple {
-            shell.environment.insert("REPRO_DEFAULT_TRIPLE".into(), triple.clone());
+            shell
+                .environment
+                .insert("REPRO_DEFAULT_TRIPLE".into(), triple.clone());
         }
 
         let mut notes = Vec::new();
@@ -66,7 +74,9 @@ impl<'a> Session<'a> {
             && (file.ends_with(".ll") || file.ends_with(".mir"))
             && shell.fs().write(&file, text).is_ok()
         {
-            notes.push("dropped the test's byte order mark, which LLVM's IR parser rejects".to_owned());
+            notes.push(
+                "dropped the test's byte order mark, which LLVM's IR parser rejects".to_owned(),
+            );
         }
         Self {
             shell,
@@ -85,24 +95,50 @@ impl<'a> Session<'a> {
         let toolchain = &self.toolchain.manifest().name;
         let script = match &self.script {
             Ok(script) => script,
-            Err(problem) => return Ok(Outcome::new(toolchain, Status::Unresolved, Some(problem.clone()), vec![])),
+            Err(problem) => {
+                return Ok(Outcome::new(
+                    toolchain,
+                    Status::Unresolved,
+                    Some(problem.clone()),
+                    vec![],
+                ));
+            }
         };
         if let Some(skip) = &script.excluded {
-            let mut outcome = Outcome::new(toolchain, Status::Unsupported, Some(skip.reason.clone()), vec![]);
+            let mut outcome = Outcome::new(
+                toolchain,
+                Status::Unsupported,
+                Some(skip.reason.clone()),
+                vec![],
+            );
             outcome.lacks.targets.clone_from(&skip.targets);
             return Ok(outcome);
         }
 
-        let Finished { steps, halt, doubt } = steps::run(&mut self.shell, &script.lines, self.options, self.parallel);
+        // This comes first, so that a compile does not count against the time limit.
+        let on_compile = self.options.on_compile.as_deref().unwrap_or(&|_| {});
+        self.toolchain
+            .prepare(on_compile)
+            .map_err(|error| RunError::Sandbox(error.to_string()))?;
+
+        let Finished { steps, halt, doubt } =
+            steps::run(&mut self.shell, &script.lines, self.options, self.parallel);
         let passed = steps.iter().all(|step| step.ending.is_success());
-        let halt = halt.or_else(|| (!passed).then(|| doubt.or_else(|| self.withheld_input()))?.map(Halt::from));
+        let halt = halt.or_else(|| {
+            (!passed)
+                .then(|| doubt.or_else(|| self.withheld_input()))?
+                .map(Halt::from)
+        });
         let mut lacks = Lacks::default();
         let (status, reason) = match (halt, passed, script.expects_failure) {
             (Some(Halt::Cancelled), ..) => return Err(RunError::Cancelled),
             (Some(Halt::Broken(cause)), ..) => return Err(RunError::Sandbox(cause)),
             (Some(Halt::Timeout), ..) => {
                 let seconds = self.options.limits.time.as_secs_f64();
-                (Status::Timeout, Some(format!("Reached timeout of {seconds} seconds")))
+                (
+                    Status::Timeout,
+                    Some(format!("Reached timeout of {seconds} seconds")),
+                )
             }
             (Some(Halt::Unsupported(cause)), ..) => {
                 match &cause {
@@ -128,7 +164,9 @@ impl<'a> Session<'a> {
     pub fn withheld(&self) -> Vec<String> {
         let mut files = Vec::from_iter(self.observations.seen().into_keys());
         let lines = self.script.iter().flat_map(|script| &script.lines);
-        files.extend(lines.flat_map(|line| crate::named_paths::on_host(&line.command, &self.options.mounts)));
+        files.extend(
+            lines.flat_map(|line| crate::named_paths::on_host(&line.command, &self.options.mounts)),
+        );
         files.retain(|file| !self.test.aliases.contains_key(file) && self.test.is_withheld(file));
         files
     }

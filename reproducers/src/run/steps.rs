@@ -32,14 +32,20 @@ struct Runner<'a> {
 
 /// Lines that look independent each run on a copy of the sandbox. A copy's result stands only if
 /// every line before it left its own copy unchanged, so the guess never decides the outcome.
-pub fn run(shell: &mut Shell, lines: &[RunLine], options: &RunOptions, mut parallel: bool) -> Finished {
+pub fn run(
+    shell: &mut Shell,
+    lines: &[RunLine],
+    options: &RunOptions,
+    mut parallel: bool,
+) -> Finished {
     let runner = Runner {
         options,
         spent: Mutex::default(),
     };
     let mut finished = Finished::default();
     while let rest @ [next, ..] = &lines[finished.steps.len()..] {
-        let is_independent = |line: &&RunLine| parallel && !line.command.contains(&options.mounts.build);
+        let is_independent =
+            |line: &&RunLine| parallel && !line.command.contains(&options.mounts.build);
         let attempts = match rest.iter().take_while(is_independent).count() {
             0 | 1 => vec![(runner.attempt(shell, next), None)],
             count => runner.attempt_all(shell, &rest[..count]),
@@ -87,11 +93,18 @@ impl Runner<'_> {
             let attempt: Attempt = self.attempt(&mut copy, line);
             let ends_batch = attempt.changed || !attempt.step.ending.is_success();
             if ends_batch && !copy.cancel.is_cancelled() {
-                switches[index + 1..].iter().for_each(|switch| switch.cancel());
+                switches[index + 1..]
+                    .iter()
+                    .for_each(|switch| switch.cancel());
             }
             let copy = attempt.changed.then_some(copy);
             (attempt, copy)
         };
-        lines.par_iter().with_max_len(1).enumerate().map(attempt).collect()
+        lines
+            .par_iter()
+            .with_max_len(1)
+            .enumerate()
+            .map(attempt)
+            .collect()
     }
 }

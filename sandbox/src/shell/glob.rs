@@ -11,7 +11,9 @@ pub fn expand(fs: &mut FileSystem, folder: &str, pattern: &str) -> Vec<String> {
     };
     let mut matches = vec!["/".to_owned()];
     for name in path::names(&path::join(folder, pattern)) {
-        let glob = Pattern::new(name).ok().filter(|_| name.contains(['*', '?', '[']));
+        let glob = Pattern::new(name)
+            .ok()
+            .filter(|_| name.contains(['*', '?', '[']));
         let mut next = Vec::new();
         for folder in &matches {
             let Some(glob) = &glob else {

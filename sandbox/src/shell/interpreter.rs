@@ -84,7 +84,9 @@ impl<'a> Interpreter<'a> {
         for (index, command) in pipeline.iter().enumerate() {
             let pipe = (index + 1 < pipeline.len()).then(|| Stream::pipe(self.step));
             io.stdout = pipe.clone().unwrap_or_else(|| self.state.io.stdout.clone());
-            let unwrapped = self.expand_all(&command.words).map(|words| self.unwrap(words));
+            let unwrapped = self
+                .expand_all(&command.words)
+                .map(|words| self.unwrap(words));
             let prepared = unwrapped.and_then(|words| Ok((words, self.redirect(command, &io)?)));
             let (words, own_exit, result) = match prepared {
                 Ok((command, io)) => {
@@ -118,7 +120,11 @@ impl<'a> Interpreter<'a> {
         let mut expanded = Vec::with_capacity(words.len());
         for word in words {
             if word.is_glob {
-                expanded.extend(glob::expand(&mut self.step.fs(), &self.state.folder, &word.text));
+                expanded.extend(glob::expand(
+                    &mut self.step.fs(),
+                    &self.state.folder,
+                    &word.text,
+                ));
             } else {
                 expanded.push(self.read_files(&word.text)?);
             }
@@ -255,11 +261,16 @@ impl<'a> Interpreter<'a> {
                 None => return Some(Err(FsError::Invalid)),
             },
             "export" => {
-                let settings = operands.iter().filter_map(|setting| setting.split_once('='));
+                let settings = operands
+                    .iter()
+                    .filter_map(|setting| setting.split_once('='));
                 let settings = settings.map(|(name, value)| (name.into(), value.into()));
                 self.state.environment.extend(settings);
             }
-            "unset" => self.state.environment.retain(|name, _| !operands.contains(name)),
+            "unset" => self
+                .state
+                .environment
+                .retain(|name, _| !operands.contains(name)),
             "exit" => {
                 self.exited = true;
                 return Some(Ok(Exit::Code(first.parse::<i32>().unwrap_or(0) & 0xff)));
@@ -274,14 +285,19 @@ impl<'a> Interpreter<'a> {
         let bare = path::file_name(name).to_owned();
         if name.contains('/') {
             let program = self.absolute(name);
-            let is_system = ["/usr/", "/bin/"].iter().any(|folder| program.starts_with(folder));
+            let is_system = ["/usr/", "/bin/"]
+                .iter()
+                .any(|folder| program.starts_with(folder));
             if !is_system || llvm::is_tool(&bare) || self.step.fs().metadata(&program).is_ok() {
                 return Ok(program);
             }
             return Err(Unsupported::HostProgram { name: bare });
         }
         let search_paths = [environment, &self.state.environment].map(|env| env.get("PATH"));
-        let folders = search_paths.into_iter().flatten().flat_map(|list| list.split(':'));
+        let folders = search_paths
+            .into_iter()
+            .flatten()
+            .flat_map(|list| list.split(':'));
         let mut candidates = folders.map(|folder| self.absolute(&path::join(folder, name)));
         let found = candidates.find(|candidate| {
             let metadata = self.step.fs().metadata(candidate);
@@ -327,6 +343,8 @@ impl Unwrapped {
 }
 
 fn complain(io: &Io, subject: &str, problem: impl std::fmt::Display, exit: Exit) -> Exit {
-    let _ = io.stderr.write(format!("{subject}: {problem}\n").as_bytes());
+    let _ = io
+        .stderr
+        .write(format!("{subject}: {problem}\n").as_bytes());
     exit
 }

@@ -30,8 +30,15 @@ pub struct Word {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Redirection {
     Input(Word),
-    Output { descriptor: u8, append: bool, file: Word },
-    Duplicate { descriptor: u8, of: u8 },
+    Output {
+        descriptor: u8,
+        append: bool,
+        file: Word,
+    },
+    Duplicate {
+        descriptor: u8,
+        of: u8,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -46,7 +53,8 @@ pub enum SyntaxError {
 pub fn parse(line: &str) -> Result<List, SyntaxError> {
     let mut lexer = Lexer(line.chars().peekable());
     let mut list = List::default();
-    let (mut connector, mut pipeline, mut command) = (Connector::Always, vec![], Command::default());
+    let (mut connector, mut pipeline, mut command) =
+        (Connector::Always, vec![], Command::default());
     loop {
         let token = lexer.next()?;
         match token {
@@ -55,7 +63,9 @@ pub fn parse(line: &str) -> Result<List, SyntaxError> {
                 let Some(Token::Word(word)) = lexer.next()? else {
                     return Err(SyntaxError::Malformed(format!("'{operator}'")));
                 };
-                command.redirections.extend(redirections(descriptor, operator, word)?);
+                command
+                    .redirections
+                    .extend(redirections(descriptor, operator, word)?);
             }
             None if command == Command::default()
                 && pipeline.is_empty()
@@ -95,11 +105,16 @@ impl Redirection {
 
 fn finish(command: &mut Command, next: &str) -> Result<Command, SyntaxError> {
     let first = command.words.first();
-    let first = &first.ok_or_else(|| SyntaxError::Malformed(next.to_owned()))?.text;
+    let first = &first
+        .ok_or_else(|| SyntaxError::Malformed(next.to_owned()))?
+        .text;
     let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     if first.starts_with('(') || first == "{" {
         Err(SyntaxError::BashOnly("command groups".to_owned()))
-    } else if matches!(first.as_str(), "if" | "for" | "while" | "case" | "[[" | "set" | "eval") {
+    } else if matches!(
+        first.as_str(),
+        "if" | "for" | "while" | "case" | "[[" | "set" | "eval"
+    ) {
         Err(SyntaxError::BashOnly(format!("`{first}`")))
     } else if first.split_once('=').is_some_and(|(name, _)| is_name(name)) {
         Err(SyntaxError::BashOnly("variable assignments".to_owned()))
@@ -218,8 +233,12 @@ impl Lexer<'_> {
     /// refused, since `$` also ends regular expressions and starts registers.
     fn literal(&mut self, character: char, text: &mut String) -> Result<(), SyntaxError> {
         match (character, self.0.peek()) {
-            ('`', _) | ('$', Some('(')) => Err(SyntaxError::BashOnly("command substitution".into())),
-            ('$', Some('{' | '?' | '@' | 'A'..='Z')) => Err(SyntaxError::BashOnly("variables".into())),
+            ('`', _) | ('$', Some('(')) => {
+                Err(SyntaxError::BashOnly("command substitution".into()))
+            }
+            ('$', Some('{' | '?' | '@' | 'A'..='Z')) => {
+                Err(SyntaxError::BashOnly("variables".into()))
+            }
             _ => {
                 text.push(character);
                 Ok(())

@@ -81,7 +81,10 @@ impl Shell {
         let mut tree = SYSTEM.clone();
         let mut search_path = "/usr/bin".to_owned();
         if let Some(toolchain) = &setup.toolchain {
-            let prefix = setup.prefix.as_deref().unwrap_or(toolchain.manifest().prefix());
+            let prefix = setup
+                .prefix
+                .as_deref()
+                .unwrap_or(toolchain.manifest().prefix());
             tree.insert(prefix, Node::Folder(toolchain.tree().clone()));
             search_path = format!("{prefix}/bin:{search_path}");
         }
@@ -89,7 +92,9 @@ impl Shell {
         let environment = [("PATH", search_path.as_str()), ("HOME", "/home/user")];
         Self {
             folder: "/".to_owned(),
-            environment: environment.map(|(name, value)| (name.into(), value.into())).into(),
+            environment: environment
+                .map(|(name, value)| (name.into(), value.into()))
+                .into(),
             cancel: setup.cancel,
             folder_stack: Vec::new(),
             fs: Arc::new(Mutex::new(FileSystem::new(tree, setup.limits.files))),
@@ -123,7 +128,10 @@ impl Shell {
     /// Runs one command line, for at most `time`. `number` seeds its clock, random numbers and
     /// inode numbers, so each line that one shell runs needs its own.
     pub fn run(&mut self, line: &str, number: u32, time: Duration) -> Ran {
-        let limits = Limits { time, ..self.limits };
+        let limits = Limits {
+            time,
+            ..self.limits
+        };
         let (toolchain, cancel) = (self.toolchain.clone(), self.cancel.clone());
         let step = Step::begin(toolchain, self.fs.clone(), number, limits, cancel);
         let launch = Launch {

@@ -32,7 +32,11 @@ const BYTES_PER_SECOND: f64 = 2e6;
 pub fn location(compiled_folder: &Path, module: &Module) -> PathBuf {
     let mut hasher = DefaultHasher::new();
     (PREPARATION, ENGINE.precompile_compatibility_hash()).hash(&mut hasher);
-    let id: String = module.sha256.chars().filter(char::is_ascii_hexdigit).collect();
+    let id: String = module
+        .sha256
+        .chars()
+        .filter(char::is_ascii_hexdigit)
+        .collect();
     compiled_folder.join(format!("{id}-{:016x}", hasher.finish()))
 }
 

@@ -40,7 +40,10 @@ pub fn with_memory<T>(
     call: &mut Call,
     import: impl FnOnce(&mut [u8], &mut WasiCtx) -> Result<T>,
 ) -> Result<T> {
-    let memory = call.data().memory.ok_or_else(|| format_err!("no memory yet"))?;
+    let memory = call
+        .data()
+        .memory
+        .ok_or_else(|| format_err!("no memory yet"))?;
     let (bytes, process) = memory.data_and_store_mut(&mut *call);
     let result = process.slot.lend(|| import(bytes, &mut process.wasi));
     ensure!(!process.slot.is_spoiled(), "a bad pointer");
@@ -117,7 +120,9 @@ fn read_request(parent: &Process, request: &str, memory_size: u64) -> Option<Lau
     Some(Launch {
         path: path::join(folder, program),
         arguments,
-        environment: variables.map(|(name, value)| (name.into(), value.into())).collect(),
+        environment: variables
+            .map(|(name, value)| (name.into(), value.into()))
+            .collect(),
         folder: folder.to_owned(),
         io: Io {
             stdin,
@@ -131,5 +136,7 @@ fn read_request(parent: &Process, request: &str, memory_size: u64) -> Option<Lau
 
 fn slice(memory: &mut [u8], start: u32, length: u32) -> Result<&mut [u8]> {
     let range = start as usize..start as usize + length as usize;
-    memory.get_mut(range).ok_or_else(|| format_err!("a bad pointer"))
+    memory
+        .get_mut(range)
+        .ok_or_else(|| format_err!("a bad pointer"))
 }

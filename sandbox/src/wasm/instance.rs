@@ -30,13 +30,20 @@ pub struct Process {
 pub fn run(program: &Program, step: &Arc<Step>, tool: &str, launch: Launch) -> Result<Exit, Halt> {
     // A constructor can read the environment, and the snapshot saw none.
     let initialized = process::is_ordinary(&launch.environment);
-    let ended = with_instance(program, step, tool, launch, initialized, |store, instance| {
-        let start = instance.get_typed_func::<(), ()>(&mut *store, "_start")?;
-        Ok(match start.call(&mut *store, ()) {
-            Ok(()) => Exit::Code(0),
-            Err(error) => finish(program, store, instance, &error),
-        })
-    });
+    let ended = with_instance(
+        program,
+        step,
+        tool,
+        launch,
+        initialized,
+        |store, instance| {
+            let start = instance.get_typed_func::<(), ()>(&mut *store, "_start")?;
+            Ok(match start.call(&mut *store, ()) {
+                Ok(()) => Exit::Code(0),
+                Err(error) => finish(program, store, instance, &error),
+            })
+        },
+    );
     step.check()?;
     ended.map_err(|error| Halt::Broken(format!("cannot start {tool}: {error:#}")))
 }
@@ -77,12 +84,17 @@ fn with_instance<T>(
     // SAFETY: the handler reads the kernel's record of the signal and atomics, and calls
     // `mprotect`, all of which is async-signal-safe.
     unsafe {
-        store.set_signal_handler(move |_, info, _| faulting.absorb_fault((*info).si_addr() as usize));
+        store.set_signal_handler(move |_, info, _| {
+            faulting.absorb_fault((*info).si_addr() as usize)
+        });
     }
     let instance = slot.provide(|| program.linked.instantiate(&mut store))?;
     let memory = instance.get_memory(&mut store, "memory");
     let memory = memory.ok_or_else(|| format_err!("the module exports no memory"))?;
-    memory.grow(&mut store, ((size - program.layout.initial_size) / WASM_PAGE) as u64)?;
+    memory.grow(
+        &mut store,
+        ((size - program.layout.initial_size) / WASM_PAGE) as u64,
+    )?;
     store.data_mut().memory = Some(memory);
 
     let watch = Watch::new(&slot, step);
@@ -116,9 +128,14 @@ fn finish(
     }
     let Process { exit, launch, .. } = store.data();
     let exit = exit.unwrap_or(Exit::Signal(trapped));
-    let symbolize = !launch.environment.contains_key("LLVM_DISABLE_SYMBOLIZATION");
+    let symbolize = !launch
+        .environment
+        .contains_key("LLVM_DISABLE_SYMBOLIZATION");
     if matches!(exit, Exit::Signal(_)) && symbolize {
-        let _ = launch.io.stderr.write(backtrace::render(program, error).as_bytes());
+        let _ = launch
+            .io
+            .stderr
+            .write(backtrace::render(program, error).as_bytes());
     }
     exit
 }

@@ -70,7 +70,16 @@ impl Slot {
         if start < end {
             let flags = MapFlags::PRIVATE | MapFlags::FIXED;
             // SAFETY: the range lies in this slot's reservation, which nothing uses yet.
-            unsafe { mm::mmap(slot.at(start), end - start, ProtFlags::READ, flags, constants, 0)? };
+            unsafe {
+                mm::mmap(
+                    slot.at(start),
+                    end - start,
+                    ProtFlags::READ,
+                    flags,
+                    constants,
+                    0,
+                )?
+            };
         }
         slot.prefer_huge_pages(end..ADDRESSABLE);
         Ok(slot)
@@ -89,7 +98,11 @@ impl Slot {
                 self.clear(self.kept_stack());
                 self.clear(start + variables.len()..used);
             }
-            std::ptr::copy_nonoverlapping(variables.as_ptr(), self.at(start).cast(), variables.len());
+            std::ptr::copy_nonoverlapping(
+                variables.as_ptr(),
+                self.at(start).cast(),
+                variables.len(),
+            );
         }
         let end = size.next_multiple_of(HUGE_PAGE);
         self.accessible.store(end, SeqCst);
@@ -103,7 +116,9 @@ impl Slot {
         let used = self.accessible.fetch_min(kept, SeqCst);
         let deep_stack = self.layout.null_guard..self.kept_stack().start;
         let discarded = !self.is_spoiled()
-            && self.discard(deep_stack, ProtFlags::READ | ProtFlags::WRITE).is_ok()
+            && self
+                .discard(deep_stack, ProtFlags::READ | ProtFlags::WRITE)
+                .is_ok()
             && self.discard(kept..used, ProtFlags::empty()).is_ok();
         self.prefer_huge_pages(kept..used);
         discarded
@@ -123,11 +138,13 @@ impl Slot {
     /// Runs host code that follows the guest's pointers. If one was bad, the slot is spoiled
     /// afterwards and the process must end.
     pub fn lend<T>(&self, use_memory: impl FnOnce() -> T) -> T {
-        self.in_host.store(true, std::sync::atomic::Ordering::Relaxed);
+        self.in_host
+            .store(true, std::sync::atomic::Ordering::Relaxed);
         std::sync::atomic::compiler_fence(SeqCst);
         let result = use_memory();
         std::sync::atomic::compiler_fence(SeqCst);
-        self.in_host.store(false, std::sync::atomic::Ordering::Relaxed);
+        self.in_host
+            .store(false, std::sync::atomic::Ordering::Relaxed);
         result
     }
 
@@ -168,7 +185,11 @@ impl Slot {
     /// The range must be writable and not in use.
     unsafe fn clear(&self, range: Range<usize>) {
         // SAFETY: the caller's promise.
-        unsafe { self.at(range.start).cast::<u8>().write_bytes(0, range.len()) }
+        unsafe {
+            self.at(range.start)
+                .cast::<u8>()
+                .write_bytes(0, range.len())
+        }
     }
 
     fn protect(&self, range: Range<usize>, flags: MprotectFlags) -> io::Result<()> {
@@ -193,7 +214,9 @@ impl Slot {
         #[cfg(target_os = "linux")]
         if !range.is_empty() {
             // SAFETY: advice changes no content. A kernel may refuse it, at a cost in speed alone.
-            let _ = unsafe { mm::madvise(self.at(range.start), range.len(), mm::Advice::LinuxHugepage) };
+            let _ = unsafe {
+                mm::madvise(self.at(range.start), range.len(), mm::Advice::LinuxHugepage)
+            };
         }
     }
 }
@@ -224,7 +247,9 @@ unsafe impl MemoryCreator for SlotProvider {
         guard: usize,
     ) -> Result<Box<dyn LinearMemory>, String> {
         assert!(reservation.unwrap_or(0) <= ADDRESSABLE && guard <= GUARD_AFTER);
-        let slot = NEXT_SLOT.take().ok_or("a module may have only one memory")?;
+        let slot = NEXT_SLOT
+            .take()
+            .ok_or("a module may have only one memory")?;
         Ok(Box::new(SlotMemory { slot, size }))
     }
 }

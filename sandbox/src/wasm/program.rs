@@ -77,7 +77,8 @@ impl Program {
             let mut idle = lock(&self.idle);
             let thread = std::thread::current().id();
             let own = idle.iter().rposition(|(user, _)| *user == thread);
-            own.or(idle.len().checked_sub(1)).map(|index| idle.remove(index))
+            own.or(idle.len().checked_sub(1))
+                .map(|index| idle.remove(index))
         };
         let slot = match reused {
             Some((_, slot)) => slot,
@@ -99,9 +100,15 @@ impl Program {
 
     /// The demangled name of each function, in the same order.
     pub(super) fn function_names(&self, functions: &[u32]) -> Vec<String> {
-        let mut names: Vec<_> = functions.iter().map(|index| format!("<function {index}>")).collect();
+        let mut names: Vec<_> = functions
+            .iter()
+            .map(|index| format!("<function {index}>"))
+            .collect();
         let file = File::open(self.folder.join(NAMES)).into_iter();
-        for line in file.flat_map(|file| BufReader::new(file).lines()).map_while(Result::ok) {
+        for line in file
+            .flat_map(|file| BufReader::new(file).lines())
+            .map_while(Result::ok)
+        {
             let (index, name) = line.split_once(' ').unwrap_or_default();
             let index = index.parse().ok();
             for (function, slot) in functions.iter().zip(&mut names) {

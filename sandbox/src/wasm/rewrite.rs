@@ -55,7 +55,9 @@ pub fn rewrite(wasm: &[u8]) -> Result<Rewritten<'_>> {
         fill: appended + 1,
     };
     let replacement = |index: usize| {
-        let name = module.names.get(&(module.imported_functions + index as u32))?;
+        let name = module
+            .names
+            .get(&(module.imported_functions + index as u32))?;
         let (_, routine) = REPLACED.iter().find(|(replaced, _)| replaced == name)?;
         Some(routines[routine].as_bytes().to_vec())
     };
@@ -189,9 +191,11 @@ impl<'a> Parts<'a> {
         let data_start = self.data.iter().map(|(start, _)| *start).min().unwrap_or(0);
         let stack_is_first = (2 * WASM_PAGE..=data_start).contains(&self.stack_top);
         let page_of = |address: usize| address / WASM_PAGE * WASM_PAGE;
-        let read_only_end = (self.read_only_segment.and_then(|index| self.data.get(index)))
-            .filter(|(start, _)| stack_is_first && *start == page_of(data_start))
-            .map_or(data_start, |(start, bytes)| start + bytes.len());
+        let read_only_end = (self
+            .read_only_segment
+            .and_then(|index| self.data.get(index)))
+        .filter(|(start, _)| stack_is_first && *start == page_of(data_start))
+        .map_or(data_start, |(start, bytes)| start + bytes.len());
         Layout {
             null_guard: if stack_is_first { WASM_PAGE } else { 0 },
             read_only: page_of(data_start)..page_of(read_only_end),

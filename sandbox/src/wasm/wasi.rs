@@ -9,7 +9,9 @@ use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use wasi_common::snapshots::preview_1::types::{Errno, Filetype};
-use wasi_common::snapshots::preview_1::wasi_snapshot_preview1::{self as preview1, WasiSnapshotPreview1};
+use wasi_common::snapshots::preview_1::wasi_snapshot_preview1::{
+    self as preview1, WasiSnapshotPreview1,
+};
 use wasi_common::{
     Error, ErrorExt, Table, TryRng, WasiClocks, WasiCtx, WasiMonotonicClock, WasiSched,
     WasiSystemClock,
@@ -32,7 +34,11 @@ pub fn context(step: &Arc<Step>, launch: &Launch) -> Result<WasiCtx> {
     let clocks = WasiClocks::new()
         .with_system(Clock(step.clone()))
         .with_monotonic(Clock(step.clone()));
-    let random = Random(blake3::Hasher::new().update(&step.next_seed()).finalize_xof());
+    let random = Random(
+        blake3::Hasher::new()
+            .update(&step.next_seed())
+            .finalize_xof(),
+    );
     let scheduler = Box::new(Clock(step.clone()));
     let mut context = WasiCtx::new(Box::new(random), clocks, scheduler, Table::new());
     for argument in &launch.arguments {
@@ -168,7 +174,9 @@ impl WasiMonotonicClock for Clock {
 #[async_trait::async_trait]
 impl WasiSched for Clock {
     async fn poll_oneoff<'a>(&self, poll: &mut wasi_common::Poll<'a>) -> Result<(), Error> {
-        let clock = poll.earliest_clock_deadline().ok_or_else(Error::not_supported)?;
+        let clock = poll
+            .earliest_clock_deadline()
+            .ok_or_else(Error::not_supported)?;
         self.0.advance(clock.duration_until().unwrap_or_default());
         Ok(())
     }

@@ -31,7 +31,10 @@ impl WasiFile for GuestFile {
     }
 
     async fn get_filetype(&self) -> Result<FileType, Error> {
-        Ok(self.0.metadata().map_or(FileType::Pipe, |metadata| file_type(metadata.kind)))
+        Ok(self
+            .0
+            .metadata()
+            .map_or(FileType::Pipe, |metadata| file_type(metadata.kind)))
     }
 
     async fn get_filestat(&self) -> Result<Filestat, Error> {
@@ -154,7 +157,10 @@ impl WasiDir for GuestFolder {
         };
         let path = self.join(name);
         let stream = Stream::open(&self.step, &path, open)?;
-        if stream.metadata().is_some_and(|metadata| metadata.kind == FileKind::Folder) {
+        if stream
+            .metadata()
+            .is_some_and(|metadata| metadata.kind == FileKind::Folder)
+        {
             Ok(OpenResult::Dir(Box::new(Self::new(&self.step, path))))
         } else if flags.contains(OFlags::DIRECTORY) {
             Err(FsError::NotFolder.into())
@@ -174,15 +180,17 @@ impl WasiDir for GuestFolder {
                 self.listing.get_or_init(|| listing.into()).clone()
             }
         };
-        Ok(Box::new((u64::from(cursor)..listing.len() as u64).map(move |index| {
-            let (name, inode, kind) = &listing[index as usize];
-            Ok(ReaddirEntity {
-                next: (index + 1).into(),
-                inode: inode.0,
-                name: name.clone(),
-                filetype: file_type(*kind),
-            })
-        })))
+        Ok(Box::new((u64::from(cursor)..listing.len() as u64).map(
+            move |index| {
+                let (name, inode, kind) = &listing[index as usize];
+                Ok(ReaddirEntity {
+                    next: (index + 1).into(),
+                    inode: inode.0,
+                    name: name.clone(),
+                    filetype: file_type(*kind),
+                })
+            },
+        )))
     }
 
     async fn create_dir(&self, name: &str) -> Result<(), Error> {
@@ -214,11 +222,17 @@ impl WasiDir for GuestFolder {
     }
 
     async fn rename(&self, name: &str, folder: &dyn WasiDir, to: &str) -> Result<(), Error> {
-        Ok(self.step.fs().rename(&self.join(name), &own(folder)?.join(to))?)
+        Ok(self
+            .step
+            .fs()
+            .rename(&self.join(name), &own(folder)?.join(to))?)
     }
 
     async fn hard_link(&self, name: &str, folder: &dyn WasiDir, to: &str) -> Result<(), Error> {
-        Ok(self.step.fs().create_hard_link(&self.join(name), &own(folder)?.join(to))?)
+        Ok(self
+            .step
+            .fs()
+            .create_hard_link(&self.join(name), &own(folder)?.join(to))?)
     }
 
     async fn set_times(

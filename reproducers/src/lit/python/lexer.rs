@@ -14,7 +14,9 @@ pub struct Line {
     pub tokens: Vec<Token>,
 }
 
-const SYMBOLS: [&str; 16] = ["==", "!=", "+=", "|=", "(", ")", "[", "]", "{", "}", ",", ".", ":", "=", "+", "|"];
+const SYMBOLS: [&str; 16] = [
+    "==", "!=", "+=", "|=", "(", ")", "[", "]", "{", "}", ",", ".", ":", "=", "+", "|",
+];
 
 pub fn lines(source: &str) -> Vec<Line> {
     let mut lines: Vec<Line> = Vec::new();
@@ -24,7 +26,11 @@ pub fn lines(source: &str) -> Vec<Line> {
         let indent = rest.len() - rest.trim_start_matches([' ', '\t']).len();
         let tokens = tokens(&mut rest);
         if !tokens.is_empty() {
-            lines.push(Line { number, indent, tokens });
+            lines.push(Line {
+                number,
+                indent,
+                tokens,
+            });
         }
         number += start[..start.len() - rest.len()].matches('\n').count();
     }
@@ -35,7 +41,9 @@ fn tokens(rest: &mut &str) -> Vec<Token> {
     let (mut tokens, mut open_brackets) = (Vec::new(), 0);
     while let Some(first) = rest.chars().next() {
         let mut length = first.len_utf8();
-        let word_length = rest.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(rest.len());
+        let word_length = rest
+            .find(|c: char| !c.is_alphanumeric() && c != '_')
+            .unwrap_or(rest.len());
         let (word, after) = rest.split_at(word_length);
         if first == '\n' && open_brackets <= 0 {
             *rest = &rest[1..];
@@ -49,7 +57,10 @@ fn tokens(rest: &mut &str) -> Vec<Token> {
             tokens.push(text(rest, word == "r").map_or(Token::Other, Token::Text));
             continue;
         } else if !word.is_empty() {
-            tokens.push(word.parse().map_or_else(|_| Token::Name(word.to_owned()), Token::Number));
+            tokens.push(
+                word.parse()
+                    .map_or_else(|_| Token::Name(word.to_owned()), Token::Number),
+            );
             length = word.len();
         } else if let Some(symbol) = SYMBOLS.iter().find(|symbol| rest.starts_with(**symbol)) {
             open_brackets += i64::from("([{".contains(symbol)) - i64::from(")]}".contains(symbol));
@@ -64,7 +75,9 @@ fn tokens(rest: &mut &str) -> Vec<Token> {
 }
 
 fn text(rest: &mut &str, is_raw: bool) -> Option<String> {
-    let triple = ["\"\"\"", "'''"].into_iter().find(|quote| rest.starts_with(quote));
+    let triple = ["\"\"\"", "'''"]
+        .into_iter()
+        .find(|quote| rest.starts_with(quote));
     let quote = triple.unwrap_or(&rest[..1]);
     let mut characters = std::mem::take(rest)[quote.len()..].chars();
     let mut text = String::new();

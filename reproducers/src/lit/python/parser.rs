@@ -62,11 +62,17 @@ fn block(
             depth: 0,
             operators: 0,
         };
-        let kind = parser.statement().filter(|_| parser.tokens.is_empty() && depth < MAX_NESTING);
+        let kind = parser
+            .statement()
+            .filter(|_| parser.tokens.is_empty() && depth < MAX_NESTING);
         statements.push(Statement {
             line: line.number,
             kind: kind.unwrap_or(StatementKind::Unknown),
-            body: if depth < MAX_NESTING { block(lines, Some(line.indent), depth + 1) } else { Vec::new() },
+            body: if depth < MAX_NESTING {
+                block(lines, Some(line.indent), depth + 1)
+            } else {
+                Vec::new()
+            },
         });
     }
     statements
@@ -80,7 +86,10 @@ struct Parser<'a> {
 
 impl Parser<'_> {
     fn statement(&mut self) -> Option<StatementKind> {
-        if ["import", "from", "pass", "def"].iter().any(|word| self.eat(word)) {
+        if ["import", "from", "pass", "def"]
+            .iter()
+            .any(|word| self.eat(word))
+        {
             self.tokens = &[];
             return Some(StatementKind::Inert);
         }
@@ -145,17 +154,26 @@ impl Parser<'_> {
             () => return Some(left),
         };
         let comparison = binary(operator, left, self.chain("+")?);
-        Some(if negated { Expr::Not(comparison.into()) } else { comparison })
+        Some(if negated {
+            Expr::Not(comparison.into())
+        } else {
+            comparison
+        })
     }
 
     fn postfix(&mut self) -> Option<Expr> {
         let mut value = self.atom()?;
         loop {
             value = if self.eat_operator("[") {
-                Expr::Index(value.into(), self.expression().filter(|_| self.eat("]"))?.into())
+                Expr::Index(
+                    value.into(),
+                    self.expression().filter(|_| self.eat("]"))?.into(),
+                )
             } else if self.eat_operator(".") {
                 match (self.name()?, value) {
-                    (method, object) if self.eat("(") => Expr::Call(method, Some(object.into()), self.items(")")?),
+                    (method, object) if self.eat("(") => {
+                        Expr::Call(method, Some(object.into()), self.items(")")?)
+                    }
                     (attribute, Expr::Name(name)) => Expr::Name(format!("{name}.{attribute}")),
                     _ => return None,
                 }

@@ -59,7 +59,9 @@ impl<'a> Call<'a> {
                     continue;
                 }
                 let value = match &letters[index + 1..] {
-                    "" => arguments.next().ok_or(format!("{argument} needs a value"))?,
+                    "" => arguments
+                        .next()
+                        .ok_or(format!("{argument} needs a value"))?,
                     attached => attached.to_owned(),
                 };
                 options.given.push((letter, value));
@@ -74,7 +76,10 @@ impl<'a> Call<'a> {
 
     /// Removes a long option, and returns whether it was given.
     pub fn take_flag(&mut self, flag: &str) -> bool {
-        self.arguments.extract_if(.., |argument| argument == flag).count() > 0
+        self.arguments
+            .extract_if(.., |argument| argument == flag)
+            .count()
+            > 0
     }
 
     pub fn unsupported(&self, what: &str) -> Failure {
@@ -103,7 +108,12 @@ impl<'a> Call<'a> {
     /// A file's content, or standard input's for `-`.
     pub fn read(&self, file: &str) -> Result<Bytes, Failure> {
         match file {
-            "-" | "/dev/stdin" => Ok(self.launch.io.stdin.read_to_end().map_err(|e| e.to_string())?),
+            "-" | "/dev/stdin" => Ok(self
+                .launch
+                .io
+                .stdin
+                .read_to_end()
+                .map_err(|e| e.to_string())?),
             _ => self.on(file, FileSystem::read),
         }
     }
@@ -135,7 +145,11 @@ impl<'a> Call<'a> {
     }
 
     pub fn print(&self, bytes: impl AsRef<[u8]>) -> Status {
-        self.launch.io.stdout.write(bytes.as_ref()).map_err(|error| error.to_string())?;
+        self.launch
+            .io
+            .stdout
+            .write(bytes.as_ref())
+            .map_err(|error| error.to_string())?;
         Ok(0)
     }
 
@@ -148,7 +162,9 @@ impl<'a> Call<'a> {
 impl Options {
     /// Whether any of `letters` was given.
     pub fn has(&self, letters: &str) -> bool {
-        self.given.iter().any(|(letter, _)| letters.contains(*letter))
+        self.given
+            .iter()
+            .any(|(letter, _)| letters.contains(*letter))
     }
 
     pub fn value(&self, letter: char) -> Option<&str> {
@@ -163,7 +179,11 @@ impl Options {
     /// The operands, or `-` for standard input if there are none.
     pub fn inputs(&self) -> Vec<&str> {
         let none = self.operands.is_empty().then_some("-");
-        self.operands.iter().map(String::as_str).chain(none).collect()
+        self.operands
+            .iter()
+            .map(String::as_str)
+            .chain(none)
+            .collect()
     }
 }
 
@@ -174,7 +194,9 @@ pub fn lines(text: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
 }
 
 pub fn number(text: &str) -> Result<usize, Failure> {
-    Ok(text.parse().map_err(|_| format!("invalid number '{text}'"))?)
+    Ok(text
+        .parse()
+        .map_err(|_| format!("invalid number '{text}'"))?)
 }
 
 impl From<String> for Failure {

@@ -13,10 +13,16 @@ pub fn cmp(call: &mut Call) -> Status {
     let [left_name, right_name] = two(&options)?;
     let (left, right) = (call.read(left_name)?, call.read(right_name)?);
     if left != right && !options.has("s") {
-        let same = left.iter().zip(&right).take_while(|(left, right)| left == right).count();
+        let same = left
+            .iter()
+            .zip(&right)
+            .take_while(|(left, right)| left == right)
+            .count();
         let line = 1 + left[..same].iter().filter(|byte| **byte == b'\n').count();
         let byte = same + 1;
-        call.print(format!("{left_name} {right_name} differ: byte {byte}, line {line}\n"))?;
+        call.print(format!(
+            "{left_name} {right_name} differ: byte {byte}, line {line}\n"
+        ))?;
     }
     Ok((left != right).into())
 }
@@ -34,7 +40,9 @@ pub fn diff(call: &mut Call) -> Status {
         }
         let [left, right] = names.each_ref().map(|name| call.on(name, FileSystem::list));
         let entries = [left?, right?];
-        for (side, (name, ..)) in (0..2).flat_map(|side| entries[side].iter().map(move |e| (side, e))) {
+        for (side, (name, ..)) in
+            (0..2).flat_map(|side| entries[side].iter().map(move |e| (side, e)))
+        {
             if !entries[1 - side].iter().any(|(other, ..)| other == name) {
                 differs = true;
                 call.print(format!("Only in {}: {name}\n", names[side]))?;
@@ -65,15 +73,21 @@ fn diff_files(
     for content in &contents {
         call.check_size(lines(content).count() * size_of::<Vec<u8>>())?;
     }
-    let [left, right] = contents.each_ref().map(|text| Vec::from_iter(lines(text).map(normalize)));
+    let [left, right] = contents
+        .each_ref()
+        .map(|text| Vec::from_iter(lines(text).map(normalize)));
     if left == right && (strip_returns || options.has("wb")) {
         return Ok(false);
     }
     call.print(format!("--- {left_name}\n+++ {right_name}\n"))?;
-    let context = options.value('U').map_or(Ok(3), number)?.min(left.len() + right.len());
+    let context = options
+        .value('U')
+        .map_or(Ok(3), number)?
+        .min(left.len() + right.len());
     // Past the deadline the differences are still right, only not the fewest.
     let deadline = Some(Instant::now() + Duration::from_secs(30));
-    let operations = similar::capture_diff_slices_deadline(Algorithm::Myers, &left, &right, deadline);
+    let operations =
+        similar::capture_diff_slices_deadline(Algorithm::Myers, &left, &right, deadline);
     for hunk in similar::group_diff_ops(operations, context) {
         call.print_line(similar::udiff::UnifiedHunkHeader::new(&hunk).to_string())?;
         for operation in hunk {

@@ -59,10 +59,17 @@ pub fn chmod(call: &mut Call) -> Status {
     let (mode, files) = call.arguments.split_first().ok_or("missing operand")?;
     change_mode(0, mode).ok_or_else(|| call.unsupported(mode))?;
     for_each(call, files, |fs, file| {
-        let below = if recursive { descendants(fs, file)? } else { Vec::new() };
+        let below = if recursive {
+            descendants(fs, file)?
+        } else {
+            Vec::new()
+        };
         for file in below.iter().rev().map(String::as_str).chain([file]) {
             let metadata = fs.metadata(file)?;
-            fs.set_mode(metadata.inode, change_mode(metadata.mode, mode).unwrap_or_default());
+            fs.set_mode(
+                metadata.inode,
+                change_mode(metadata.mode, mode).unwrap_or_default(),
+            );
         }
         Ok(())
     })
@@ -75,7 +82,10 @@ pub fn cp(call: &mut Call) -> Status {
             if !options.has("rRa") {
                 return copy_file(fs, source, &destination);
             }
-            for file in [source.to_owned()].into_iter().chain(descendants(fs, source)?) {
+            for file in [source.to_owned()]
+                .into_iter()
+                .chain(descendants(fs, source)?)
+            {
                 let copy = format!("{destination}{}", &file[source.len()..]);
                 match fs.link_metadata(&file)?.kind {
                     FileKind::Folder if fs.is_folder(&copy) => {}
@@ -191,13 +201,17 @@ fn for_each(
     files: &[String],
     operation: impl Fn(&mut FileSystem, &str) -> Result<(), FsError>,
 ) -> Status {
-    files.iter().try_for_each(|file| call.on(file, &operation))?;
+    files
+        .iter()
+        .try_for_each(|file| call.on(file, &operation))?;
     Ok(0)
 }
 
 /// Each source with its absolute destination, which is inside the last operand if that is a folder.
 fn pairs<'a>(call: &Call, operands: &'a [String]) -> Result<Vec<(&'a str, String)>, Failure> {
-    let split = operands.split_last().filter(|(_, sources)| !sources.is_empty());
+    let split = operands
+        .split_last()
+        .filter(|(_, sources)| !sources.is_empty());
     let (last, sources) = split.ok_or("missing operand")?;
     let destination = call.absolute(last);
     let into_folder = call.step.fs().is_folder(&destination);
@@ -208,7 +222,10 @@ fn pairs<'a>(call: &Call, operands: &'a [String]) -> Result<Vec<(&'a str, String
         true => path::join(&destination, path::file_name(source)),
         false => destination.clone(),
     };
-    Ok(sources.iter().map(|source| (source.as_str(), destination_of(source))).collect())
+    Ok(sources
+        .iter()
+        .map(|source| (source.as_str(), destination_of(source)))
+        .collect())
 }
 
 /// Everything below `file`, each folder before what it holds. Links are not followed.
@@ -228,7 +245,12 @@ fn descendants(fs: &mut FileSystem, file: &str) -> Result<Vec<String>, FsError> 
 }
 
 fn remove_all(fs: &mut FileSystem, file: &str) -> Result<(), FsError> {
-    for file in descendants(fs, file)?.iter().rev().map(String::as_str).chain([file]) {
+    for file in descendants(fs, file)?
+        .iter()
+        .rev()
+        .map(String::as_str)
+        .chain([file])
+    {
         match fs.remove_file(file) {
             Err(FsError::IsFolder) => fs.remove_folder(file)?,
             other => other?,
@@ -254,7 +276,9 @@ fn change_mode(mut mode: u32, change: &str) -> Option<u32> {
         return u32::from_str_radix(change, 8).ok();
     }
     let union = |letters: &str, names: &str, masks: &[u32]| {
-        let mut masks = letters.chars().map(|letter| Some(masks[names.find(letter)?]));
+        let mut masks = letters
+            .chars()
+            .map(|letter| Some(masks[names.find(letter)?]));
         masks.try_fold(0, |all, mask| Some(all | mask?))
     };
     for clause in change.split(',') {
@@ -281,5 +305,7 @@ fn timestamp(stamp: &str) -> Option<Duration> {
     let (year, month) = (year.checked_sub((month < 3).into())?, (month + 9) % 12);
     let days = year * 365 + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + day;
     let minutes = (days.checked_sub(719_469)? * 24 + field(8, 10)?) * 60 + field(10, 12)?;
-    Some(Duration::from_secs(minutes * 60 + u64::from(seconds.parse::<u8>().ok()?)))
+    Some(Duration::from_secs(
+        minutes * 60 + u64::from(seconds.parse::<u8>().ok()?),
+    ))
 }

@@ -39,7 +39,9 @@ const UTILITIES: &[(&str, Utility)] = &[
     ("mkdir", files::mkdir),
     ("mv", files::mv),
     ("printf", text::printf),
-    ("pwd", |call| call.print(format!("{}\n", call.launch.folder))),
+    ("pwd", |call| {
+        call.print(format!("{}\n", call.launch.folder))
+    }),
     ("rm", files::rm),
     ("rmdir", files::rmdir),
     ("sed", sed::sed),
@@ -67,7 +69,11 @@ pub fn run(step: &Arc<Step>, name: &str, launch: Launch) -> Result<Exit, Halt> {
         Ok(code) => Ok(Exit::Code(code)),
         Err(Failure::Halt(halt)) => Err(halt),
         Err(Failure::Message(message)) => {
-            let _ = call.launch.io.stderr.write(format!("{name}: {message}\n").as_bytes());
+            let _ = call
+                .launch
+                .io
+                .stderr
+                .write(format!("{name}: {message}\n").as_bytes());
             // For these, 1 is an answer rather than an error.
             let answers = name.ends_with("grep") || matches!(*name, "diff" | "cmp" | "test" | "[");
             Ok(Exit::Code(if answers { 2 } else { 1 }))

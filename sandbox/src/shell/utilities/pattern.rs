@@ -10,12 +10,13 @@ pub fn grep(call: &mut Call) -> Status {
     if patterns.is_empty() && !options.operands.is_empty() {
         patterns.push(options.operands.remove(0));
     }
-    let translated = patterns.iter().flat_map(|pattern| pattern.split('\n')).map(|pattern| {
-        match options.has("F") || call.name == "fgrep" {
+    let translated = patterns
+        .iter()
+        .flat_map(|pattern| pattern.split('\n'))
+        .map(|pattern| match options.has("F") || call.name == "fgrep" {
             true => regex::escape(pattern),
             false => translate(pattern, options.has("E") || call.name == "egrep"),
-        }
-    });
+        });
     let any = Vec::from_iter(translated).join("|");
     let bounded = match () {
         () if patterns.is_empty() => return Err("missing pattern".into()),
@@ -28,7 +29,11 @@ pub fn grep(call: &mut Call) -> Status {
     let mut found = false;
     for file in options.inputs() {
         let named = options.operands.len() > 1 && !options.has("h");
-        let label = if named { format!("{file}:") } else { String::new() };
+        let label = if named {
+            format!("{file}:")
+        } else {
+            String::new()
+        };
         let mut count = 0;
         for (number, line) in (1..).zip(lines(&call.read(file)?)) {
             call.step.check()?;
@@ -38,10 +43,15 @@ pub fn grep(call: &mut Call) -> Status {
             count += 1;
             let parts = match () {
                 () if options.has("cq") => continue,
-                () if options.has("o") => regex.find_iter(line).map(|part| part.as_bytes()).collect(),
+                () if options.has("o") => {
+                    regex.find_iter(line).map(|part| part.as_bytes()).collect()
+                }
                 () => vec![line],
             };
-            for part in parts.iter().filter(|part| !part.is_empty() || !options.has("o")) {
+            for part in parts
+                .iter()
+                .filter(|part| !part.is_empty() || !options.has("o"))
+            {
                 call.print(&label)?;
                 if options.has("n") {
                     call.print(format!("{number}:"))?;
@@ -60,8 +70,13 @@ pub fn grep(call: &mut Call) -> Status {
 /// Compiles what [`translate`] gave. Back-references are what usually fails.
 pub fn compile(call: &Call, pattern: &str, ignore_case: bool) -> Result<Regex, Failure> {
     let mut builder = RegexBuilder::new(pattern);
-    builder.unicode(false).dot_matches_new_line(true).case_insensitive(ignore_case);
-    builder.build().map_err(|_| call.unsupported(&format!("with the pattern {pattern}")))
+    builder
+        .unicode(false)
+        .dot_matches_new_line(true)
+        .case_insensitive(ignore_case);
+    builder
+        .build()
+        .map_err(|_| call.unsupported(&format!("with the pattern {pattern}")))
 }
 
 /// Rewrites a basic or an extended POSIX expression, with GNU's additions, for the `regex` crate.
@@ -72,7 +87,11 @@ pub fn translate(pattern: &str, extended: bool) -> String {
     let mut at_start = true;
     while let Some(character) = take(&mut rest) {
         let escaped = character == '\\' && !rest.is_empty();
-        let character = if escaped { take(&mut rest).unwrap_or('\\') } else { character };
+        let character = if escaped {
+            take(&mut rest).unwrap_or('\\')
+        } else {
+            character
+        };
         let was_at_start = std::mem::replace(&mut at_start, false);
         let at_end = rest.is_empty() || rest.starts_with(r"\)") || rest.starts_with(r"\|");
         match character {
@@ -87,7 +106,9 @@ pub fn translate(pattern: &str, extended: bool) -> String {
             }
             ')' if escaped != extended => result.push(')'),
             '+' | '?' if escaped != extended && !was_at_start => result.push(character),
-            'w' | 'W' | 's' | 'S' | 'b' | 'B' | 'n' | 't' | 'r' | '<' | '>' | '1'..='9' if escaped => {
+            'w' | 'W' | 's' | 'S' | 'b' | 'B' | 'n' | 't' | 'r' | '<' | '>' | '1'..='9'
+                if escaped =>
+            {
                 result.extend(['\\', character]);
             }
             '^' if !escaped && (extended || was_at_start) => {

@@ -64,7 +64,11 @@ fn edit(call: &Call, commands: &[Command], text: &[u8], quiet: bool) -> Result<V
     let mut lines = (1..).zip(lines(text)).peekable();
     while let Some((number, line)) = lines.next() {
         let is_last = lines.peek().is_none();
-        let ending: &[u8] = if is_last && !text.ends_with(b"\n") { b"" } else { b"\n" };
+        let ending: &[u8] = if is_last && !text.ends_with(b"\n") {
+            b""
+        } else {
+            b"\n"
+        };
         let mut line = line.to_vec();
         let (mut print, mut quit) = (!quiet, false);
         for (command, in_range) in commands.iter().zip(&mut in_range) {
@@ -209,7 +213,11 @@ impl Parser<'_> {
         }
         let (mut replacement, mut text) = (String::new(), text.as_str());
         while let Some(character) = take(&mut text) {
-            let escaped = if character == '\\' { take(&mut text) } else { None };
+            let escaped = if character == '\\' {
+                take(&mut text)
+            } else {
+                None
+            };
             match (character, escaped) {
                 ('&', _) => replacement.push_str("${0}"),
                 ('$', _) | (_, Some('$')) => replacement.push_str("$$"),

@@ -7,10 +7,16 @@ use crate::fs::path;
 
 pub fn echo(call: &mut Call) -> Status {
     let is_option = |word: &&String| matches!(word.as_str(), "-e" | "-n" | "-ne" | "-en");
-    let (options, words) = call.arguments.split_at(call.arguments.iter().take_while(is_option).count());
+    let (options, words) = call
+        .arguments
+        .split_at(call.arguments.iter().take_while(is_option).count());
     let has = |letter| options.iter().any(|option| option.contains(letter));
     let text = words.join(" ");
-    call.print(if has('e') { unescape(&text) } else { text.into_bytes() })?;
+    call.print(if has('e') {
+        unescape(&text)
+    } else {
+        text.into_bytes()
+    })?;
     call.print(if has('n') { "" } else { "\n" })
 }
 
@@ -39,7 +45,10 @@ pub fn printf(call: &mut Call) -> Status {
 
 pub fn basename(call: &mut Call) -> Status {
     let name = path::file_name(call.arguments.first().ok_or("missing operand")?);
-    let stem = call.arguments.get(1).and_then(|suffix| name.strip_suffix(suffix));
+    let stem = call
+        .arguments
+        .get(1)
+        .and_then(|suffix| name.strip_suffix(suffix));
     call.print_line(stem.unwrap_or(name))
 }
 
@@ -60,7 +69,9 @@ pub fn tee(call: &mut Call) -> Status {
 
 pub fn head_or_tail(call: &mut Call) -> Status {
     if let Some(first) = call.arguments.first_mut()
-        && first.strip_prefix('-').is_some_and(|count| count.parse::<usize>().is_ok())
+        && first
+            .strip_prefix('-')
+            .is_some_and(|count| count.parse::<usize>().is_ok())
     {
         first.insert(1, 'n');
     }
@@ -85,7 +96,9 @@ pub fn head_or_tail(call: &mut Call) -> Status {
 
 pub fn wc(call: &mut Call) -> Status {
     let options = call.options("lwc")?;
-    let letters = ["l", "w", "c"].into_iter().filter(|letter| options.has(letter));
+    let letters = ["l", "w", "c"]
+        .into_iter()
+        .filter(|letter| options.has(letter));
     let ([letter], [file]) = (&letters.collect::<Vec<_>>()[..], &options.inputs()[..]) else {
         return Err(call.unsupported("with several counts or files"));
     };
@@ -95,7 +108,11 @@ pub fn wc(call: &mut Call) -> Status {
         "w" => fields(&text).count(),
         _ => text.len(),
     };
-    call.print_line(if *file == "-" { count.to_string() } else { format!("{count} {file}") })
+    call.print_line(if *file == "-" {
+        count.to_string()
+    } else {
+        format!("{count} {file}")
+    })
 }
 
 pub fn uniq(call: &mut Call) -> Status {
@@ -116,21 +133,38 @@ pub fn uniq(call: &mut Call) -> Status {
 pub fn sort(call: &mut Call) -> Status {
     let options = call.options("bnruk:")?;
     let field = options.value('k').unwrap_or("1");
-    let field = field.parse::<usize>().map_err(|_| call.unsupported(&format!("-k {field}")))?;
+    let field = field
+        .parse::<usize>()
+        .map_err(|_| call.unsupported(&format!("-k {field}")))?;
     let text = call.read_all(&options.operands)?;
     let mut keyed: Vec<(&[u8], &[u8])> = Vec::new();
     for line in lines(&text) {
         let mut key = line;
         for _ in 1..field.min(line.len() + 2) {
             key = key.trim_ascii_start();
-            key = &key[key.iter().position(u8::is_ascii_whitespace).unwrap_or(key.len())..];
+            key = &key[key
+                .iter()
+                .position(u8::is_ascii_whitespace)
+                .unwrap_or(key.len())..];
         }
-        keyed.push((if options.has("bn") { key.trim_ascii_start() } else { key }, line));
+        keyed.push((
+            if options.has("bn") {
+                key.trim_ascii_start()
+            } else {
+                key
+            },
+            line,
+        ));
         call.check_size(size_of_val(&keyed[..]))?;
     }
     let value = |key: &[u8]| {
-        let digits = key.iter().take_while(|byte| b"-.0123456789".contains(byte)).count();
-        String::from_utf8_lossy(&key[..digits]).parse().unwrap_or(0.0f64)
+        let digits = key
+            .iter()
+            .take_while(|byte| b"-.0123456789".contains(byte))
+            .count();
+        String::from_utf8_lossy(&key[..digits])
+            .parse()
+            .unwrap_or(0.0f64)
     };
     let compare = |left: &[u8], right: &[u8]| match options.has("n") {
         true => value(left).total_cmp(&value(right)),
@@ -143,27 +177,43 @@ pub fn sort(call: &mut Call) -> Status {
     if options.has("r") {
         keyed.reverse();
     }
-    keyed.iter().try_fold(0, |_, (_, line)| call.print_line(line))
+    keyed
+        .iter()
+        .try_fold(0, |_, (_, line)| call.print_line(line))
 }
 
 pub fn cut(call: &mut Call) -> Status {
     let options = call.options("d:f:c:b:")?;
-    let list = "fcb".chars().find_map(|letter| options.value(letter)).ok_or("missing list")?;
+    let list = "fcb"
+        .chars()
+        .find_map(|letter| options.value(letter))
+        .ok_or("missing list")?;
     let mut ranges = Vec::new();
     for range in list.split(',') {
         let (first, last) = range.split_once('-').unwrap_or((range, range));
-        let bound = |text: &str, open| if text.is_empty() { Ok(open) } else { number(text) };
+        let bound = |text: &str, open| {
+            if text.is_empty() {
+                Ok(open)
+            } else {
+                number(text)
+            }
+        };
         ranges.push(bound(first, 1)?..=bound(last, usize::MAX)?);
     }
     let chosen = |position: &usize| ranges.iter().any(|range| range.contains(position));
-    let separator = options.value('d').and_then(|text| text.bytes().next()).unwrap_or(b'\t');
+    let separator = options
+        .value('d')
+        .and_then(|text| text.bytes().next())
+        .unwrap_or(b'\t');
     for line in lines(&call.read_all(&options.operands)?) {
         if !options.has("f") {
             let bytes = (1..).zip(line).filter(|(position, _)| chosen(position));
             call.print_line(Vec::from_iter(bytes.map(|(_, byte)| *byte)))?;
         } else if line.contains(&separator) {
             let fields = (1..).zip(line.split(|byte| *byte == separator));
-            let fields = fields.filter(|(position, _)| chosen(position)).map(|(_, field)| field);
+            let fields = fields
+                .filter(|(position, _)| chosen(position))
+                .map(|(_, field)| field);
             call.print_line(Vec::from_iter(fields).join(&separator))?;
         } else {
             call.print_line(line)?;
@@ -183,7 +233,9 @@ pub fn tr(call: &mut Call) -> Status {
     } else if let Some(to) = sets.get(1) {
         for byte in &mut text {
             let index = from.iter().rposition(|member| member == byte);
-            *byte = *index.and_then(|index| to.get(index).or(to.last())).unwrap_or(byte);
+            *byte = *index
+                .and_then(|index| to.get(index).or(to.last()))
+                .unwrap_or(byte);
         }
     }
     if let Some(squeezed) = sets.last().filter(|_| options.has("s")) {
@@ -193,8 +245,15 @@ pub fn tr(call: &mut Call) -> Status {
 }
 
 fn expand_set(call: &Call, set: &str) -> Result<Vec<u8>, Failure> {
-    let classes = [("[:upper:]", "A-Z"), ("[:lower:]", "a-z"), ("[:digit:]", "0-9"), ("[:space:]", "\t-\r ")];
-    let set = classes.iter().fold(set.to_owned(), |set, (name, range)| set.replace(name, range));
+    let classes = [
+        ("[:upper:]", "A-Z"),
+        ("[:lower:]", "a-z"),
+        ("[:digit:]", "0-9"),
+        ("[:space:]", "\t-\r "),
+    ];
+    let set = classes.iter().fold(set.to_owned(), |set, (name, range)| {
+        set.replace(name, range)
+    });
     if set.contains("[:") {
         return Err(call.unsupported(&set));
     }
@@ -209,7 +268,8 @@ fn expand_set(call: &Call, set: &str) -> Result<Vec<u8>, Failure> {
 }
 
 pub fn fields(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    text.split(u8::is_ascii_whitespace).filter(|field| !field.is_empty())
+    text.split(u8::is_ascii_whitespace)
+        .filter(|field| !field.is_empty())
 }
 
 /// Reads C's backslash escapes.
@@ -221,15 +281,24 @@ fn unescape(text: &str) -> Vec<u8> {
             result.push(byte);
             continue;
         }
-        let (radix, most) = if bytes.next_if_eq(&b'x').is_some() { (16, 2) } else { (8, 3) };
+        let (radix, most) = if bytes.next_if_eq(&b'x').is_some() {
+            (16, 2)
+        } else {
+            (8, 3)
+        };
         let digit = |byte: &u8| char::from(*byte).to_digit(radix);
         let digits = std::iter::from_fn(|| digit(&bytes.next_if(|byte| digit(byte).is_some())?));
-        if let Some(value) = digits.take(most).reduce(|value, digit| value * radix + digit) {
+        if let Some(value) = digits
+            .take(most)
+            .reduce(|value, digit| value * radix + digit)
+        {
             result.push(value as u8);
             continue;
         }
         let known = |byte: &u8| b"abfnrtv\\".iter().position(|letter| letter == byte);
-        let index = bytes.next_if(|byte| known(byte).is_some()).and_then(|byte| known(&byte));
+        let index = bytes
+            .next_if(|byte| known(byte).is_some())
+            .and_then(|byte| known(&byte));
         result.push(index.map_or(b'\\', |index| b"\x07\x08\x0c\n\r\t\x0b\\"[index]));
     }
     result

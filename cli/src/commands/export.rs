@@ -1,0 +1,30 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::exit::Exit;
+use crate::input;
+use crate::terminal::say;
+
+/// Write a bundle's files, and a run.sh that tries them on a native build
+#[derive(clap::Args)]
+pub struct Arguments {
+    bundle: PathBuf,
+    /// A new or empty folder
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+}
+
+pub fn main(arguments: Arguments) -> Result<Exit> {
+    input::bundle(&arguments.bundle)?.export(&arguments.folder)?;
+    let script = arguments.folder.join("run.sh");
+    say!(
+        "Wrote {}. To try a native build:\n  {} BUILD/bin",
+        arguments.folder.display(),
+        script.display()
+    );
+    say!(
+        "The script runs the sender's commands on your machine, outside the sandbox. Read it first."
+    );
+    Ok(Exit::Success)
+}

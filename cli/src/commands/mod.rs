@@ -1,0 +1,7 @@
+//! One module for each subcommand.
+
+pub mod export;
+pub mod lit;
+pub mod pack;
+pub mod run;
+pub mod show;

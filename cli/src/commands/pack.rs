@@ -1,0 +1,67 @@
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result, ensure};
+use repro_reproducers::Bundle;
+use repro_reproducers::bundle::Packed;
+
+use super::show;
+use crate::context::{Context, RunFlags};
+use crate::exit::Exit;
+use crate::input;
+use crate::terminal::{self, plain, say};
+
+/// Pack a test and its inputs into a bundle
+///
+/// Runs the test to see what it reads, and also takes every path that a RUN line names. Exits with
+/// 0 whenever it wrote a bundle, whatever the test's status.
+#[derive(clap::Args)]
+pub struct Arguments {
+    test: PathBuf,
+    /// The bundle to write [default: the test's name with .tar.zst]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// The toolchain to run the test on [default: the newest]
+    #[arg(short, long)]
+    toolchain: Option<String>,
+    /// Also take this file or folder, even from outside the test's source tree
+    #[arg(long, value_name = "PATH")]
+    include: Vec<PathBuf>,
+    #[command(flatten)]
+    flags: RunFlags,
+}
+
+pub fn main(arguments: Arguments) -> Result<Exit> {
+    let test = input::test(&arguments.test)?;
+    let name = repro_sandbox::fs::path::file_name(&test.path);
+    let output = arguments
+        .output
+        .unwrap_or_else(|| format!("{name}.tar.zst").into());
+    ensure!(
+        output.canonicalize().ok() != arguments.test.canonicalize().ok(),
+        "{} is the test itself; name another file for the bundle",
+        output.display()
+    );
+    let context = Context::new(&arguments.flags)?;
+    let toolchain = context.toolchain(arguments.toolchain.as_deref())?;
+    let pack = || Bundle::pack(&test, &arguments.include, &toolchain, &context.options);
+    let Packed { bundle, outcome } = context
+        .pool
+        .install(pack)
+        .with_context(|| format!("cannot pack {}", arguments.test.display()))?;
+    bundle.save(&output)?;
+
+    show::print_contents(&bundle);
+    let reason = outcome
+        .reason
+        .map(|reason| format!(" ({reason})"))
+        .unwrap_or_default();
+    say!(
+        "\n{} on {}{}",
+        terminal::status(outcome.status),
+        outcome.toolchain,
+        plain(&reason)
+    );
+    say!("Wrote {}", output.display());
+    outcome.notes.iter().for_each(terminal::note);
+    Ok(Exit::Success)
+}

@@ -1,0 +1,57 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use console::style;
+use indicatif::HumanBytes;
+use repro_reproducers::Bundle;
+use repro_reproducers::lit::{Directive, Directives};
+use repro_sandbox::fs::Node;
+
+use crate::exit::Exit;
+use crate::input;
+use crate::terminal::{plain, say};
+
+/// Describe a bundle: its test, RUN lines and files
+#[derive(clap::Args)]
+pub struct Arguments {
+    bundle: PathBuf,
+}
+
+pub fn main(arguments: Arguments) -> Result<Exit> {
+    let bundle = input::bundle(&arguments.bundle)?;
+    print_contents(&bundle);
+    let test = bundle.test();
+    say!("\n{}", style("RUN lines").bold());
+    match Directives::parse(&test.read(&test.path).unwrap_or_default()) {
+        Err(problem) => say!("  {problem}"),
+        Ok(directives) => {
+            for (line, directive) in &directives.script {
+                if let Directive::Run(command) = directive {
+                    say!(
+                        "{line:>6}  {}",
+                        plain(test.replaced_lines.get(line).unwrap_or(command).trim())
+                    );
+                }
+            }
+        }
+    }
+    Ok(Exit::Success)
+}
+
+/// Prints the bundle's name and everything in it.
+pub fn print_contents(bundle: &Bundle) {
+    say!("{}", style(plain(&bundle.test().name())).bold());
+    say!("id {}\n", bundle.id());
+    for (name, node) in bundle.files.walk() {
+        let (size, name) = match node {
+            Node::File { content, .. } => (HumanBytes(content.size()).to_string(), name),
+            Node::Link(target) => ("link".to_owned(), format!("{name} -> {target}")),
+            Node::Folder(tree) if tree.is_empty() => ("folder".to_owned(), name + "/"),
+            _ => continue,
+        };
+        say!("{size:>12}  {}", plain(&name));
+    }
+    for name in &bundle.manifest.missing {
+        say!("{:>12}  {}", style("left out").yellow(), plain(name));
+    }
+}

@@ -1,0 +1,80 @@
+//! What the commands that run tests have in common.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use repro_reproducers::{Cache, RunOptions};
+use repro_sandbox::manifest::Manifest;
+use repro_sandbox::{Limits, Toolchain};
+use repro_toolchain::Store;
+
+use crate::progress::Phases;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Running")]
+pub struct RunFlags {
+    /// How many tools to run at once [default: one for each core]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    jobs: Option<u16>,
+    /// Run even if the outcome is known, and do not remember it
+    #[arg(long)]
+    no_cache: bool,
+    /// The time that one test may take
+    #[arg(long, value_name = "SECONDS", default_value_t = Limits::default().time.as_secs(), value_parser = clap::value_parser!(u64).range(1..))]
+    timeout: u64,
+    /// The memory that a tool and its parents may use
+    #[arg(long, value_name = "MIB", default_value_t = Limits::default().memory >> 20, value_parser = clap::value_parser!(u64).range(1..=1 << 20))]
+    max_memory: u64,
+}
+
+pub struct Context {
+    pub store: Store,
+    pub options: RunOptions,
+    pub phases: Arc<Phases>,
+    /// Run tests inside `pool.install`.
+    pub pool: rayon::ThreadPool,
+}
+
+impl Context {
+    pub fn new(flags: &RunFlags) -> Result<Self> {
+        let store = Store::from_env()?;
+        let phases = Arc::new(Phases::default());
+        let compile_phases = phases.clone();
+        let options = RunOptions {
+            limits: Limits {
+                time: Duration::from_secs(flags.timeout),
+                memory: flags.max_memory << 20,
+                ..Limits::default()
+            },
+            cache: (!flags.no_cache).then(|| Cache::new(&store.home().outcomes())),
+            on_compile: Some(Arc::new(move |progress| {
+                compile_phases.report_compile(progress)
+            })),
+            ..RunOptions::default()
+        };
+        Ok(Self {
+            store,
+            options,
+            phases,
+            pool: repro_sandbox::thread_pool(flags.jobs.map_or(0, usize::from))?,
+        })
+    }
+
+    /// The toolchain that `spec` means, by default the newest.
+    pub fn toolchain(&self, spec: Option<&str>) -> Result<Arc<Toolchain>> {
+        self.open(&self.store.select(spec)?)
+    }
+
+    /// Opens a toolchain, fetching it first if it is not installed.
+    pub fn open(&self, manifest: &Manifest) -> Result<Arc<Toolchain>> {
+        let folder = self
+            .store
+            .install(&manifest.name, &|progress| self.phases.report(progress));
+        self.phases.clear();
+        let toolchain = Arc::new(Toolchain::open(&folder?, &self.store.home().compiled())?);
+        // The system frees the native code and the idle memories faster at exit than we can.
+        std::mem::forget(toolchain.clone());
+        Ok(toolchain)
+    }
+}

@@ -1,0 +1,20 @@
+use repro_reproducers::Status;
+
+/// The program's exit codes, which suit `git bisect run`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Success = 0,
+    Failure = 1,
+    BadInput = 2,
+    CannotRun = 125,
+}
+
+impl From<Status> for Exit {
+    fn from(status: Status) -> Self {
+        match status {
+            Status::Unsupported => Self::CannotRun,
+            _ if status.is_failure() => Self::Failure,
+            _ => Self::Success,
+        }
+    }
+}
