@@ -1,12 +1,13 @@
 //! Real toolchains for the other crates' tests.
 //!
 //! Packs come from `REPRO_MIRROR` and stay in one home, `REPRO_TEST_HOME` or else
-//! `target/test-home`, so that each is compiled once for all test runs.
+//! `target/test-home`, so that each is compiled once for all test runs. The value `user` means the
+//! home that `repro` itself uses, where `scripts/first-run` put the starter.
 
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::sync::{Arc, Mutex};
 
@@ -27,11 +28,11 @@ pub fn driver_toolchain() -> Option<Arc<Toolchain>> {
 
 /// The store that all tests share. Tests must not remove toolchains from it.
 pub fn store() -> Store {
-    let folder = std::env::var_os("REPRO_TEST_HOME").map_or_else(
-        || Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("target/test-home"),
-        PathBuf::from,
-    );
-    let home = Home::at(folder);
+    let home = match std::env::var_os("REPRO_TEST_HOME") {
+        Some(value) if value == "user" => Home::from_env().expect("a home folder"),
+        Some(folder) => Home::at(folder),
+        None => Home::at(Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("target/test-home")),
+    };
     let mirror = Mirror::configured(&home).expect("the test home's config file is valid");
     Store::new(home, mirror)
 }

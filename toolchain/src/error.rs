@@ -37,6 +37,24 @@ pub enum Error {
     NoMatch { spec: String, known: Vec<String> },
     #[error("toolchain `{name}` is not installed; see `repro toolchain list`")]
     NotInstalled { name: String },
+    #[error("{} must be installed first; on Debian, run `sudo apt-get install {}`", programs.join(", "), packages.join(" "))]
+    MissingPrograms {
+        programs: Vec<String>,
+        packages: Vec<String>,
+    },
+    #[error(transparent)]
+    Load(#[from] repro_sandbox::ToolchainError),
+    /// The request cannot be met, whatever state the source is in.
+    #[error("{0}")]
+    Request(String),
+    /// The source is at fault, so a bisection should skip this commit.
+    #[error("this source does not compile:\n{excerpt}\nthe full log is {}", log.display())]
+    DoesNotCompile { excerpt: String, log: PathBuf },
+    /// A host program failed for a reason other than the source, such as a full disk.
+    #[error("`{program}` failed:\n{excerpt}")]
+    Program { program: String, excerpt: String },
+    #[error("{name} was built but not installed, because it failed its smoke test:\n{reason}")]
+    SmokeTest { name: String, reason: String },
 }
 
 impl Error {

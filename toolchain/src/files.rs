@@ -6,6 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use sha2::{Digest, Sha256};
+use walkdir::WalkDir;
 
 use crate::error::IoContext;
 use crate::{Error, Result};
@@ -22,8 +23,46 @@ pub fn remove_folder(path: &Path) -> Result<()> {
     }
 }
 
+/// Removes all that is in a folder but the entry `keep`. Files go first, as they are stamps.
+pub fn empty_folder(folder: &Path, keep: &str) -> Result<()> {
+    let entries = fs::read_dir(folder).doing("read", folder)?.flatten();
+    let paths = entries
+        .filter(|entry| entry.file_name() != keep)
+        .map(|entry| entry.path());
+    let (folders, files): (Vec<_>, Vec<_>) = paths.partition(|path| path.is_dir());
+    files
+        .iter()
+        .try_for_each(|file| fs::remove_file(file).doing("remove", file))?;
+    folders.iter().try_for_each(|inner| remove_folder(inner))
+}
+
 pub fn rename(from: &Path, to: &Path) -> Result<()> {
     fs::rename(from, to).doing("create", to)
+}
+
+pub fn read_text(path: &Path) -> Result<String> {
+    let bytes = fs::read(path).doing("read", path)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+pub fn copy(from: &Path, to: &Path) -> Result<()> {
+    create_folder(to.parent().unwrap_or(to))?;
+    let mut source = File::open(from).doing("read", from)?;
+    let copied = File::create(to).and_then(|mut target| io::copy(&mut source, &mut target));
+    copied.map(drop).doing("write", to)
+}
+
+pub fn copy_folder(from: &Path, to: &Path) -> Result<()> {
+    for entry in WalkDir::new(from) {
+        let entry = entry.doing("read", from)?;
+        let target = to.join(entry.path().strip_prefix(from).unwrap_or(entry.path()));
+        if entry.file_type().is_dir() {
+            create_folder(&target)?;
+        } else {
+            copy(entry.path(), &target)?;
+        }
+    }
+    Ok(())
 }
 
 /// Creates a folder and holds it against other processes until the result is dropped.

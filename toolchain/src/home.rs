@@ -62,6 +62,11 @@ impl Home {
         self.cache.join("outcomes")
     }
 
+    /// Build folders, one for each source and variant.
+    pub fn builds(&self) -> PathBuf {
+        self.cache.join("builds")
+    }
+
     pub fn config_file(&self) -> PathBuf {
         self.config.join("config.toml")
     }

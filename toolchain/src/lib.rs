@@ -7,15 +7,20 @@
 //! # Ok::<(), repro_toolchain::Error>(())
 //! ```
 
+mod build;
 mod error;
 mod files;
 mod home;
+mod host;
 mod mirror;
 mod pack;
 mod progress;
+mod starter;
 mod store;
 mod tools;
+mod yowasp;
 
+pub use build::{Origin, Request, Variant};
 pub use error::{Error, Result};
 pub use home::Home;
 pub use mirror::{Mirror, Offer};

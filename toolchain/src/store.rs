@@ -141,6 +141,15 @@ impl Store {
         }
     }
 
+    /// The name of the installed toolchain that `spec` means. A damaged one answers to its name.
+    pub fn installed_name(&self, spec: &str) -> Result<String> {
+        if self.folder(spec).is_some() {
+            return Ok(spec.to_owned());
+        }
+        let manifest = choose(self.installed()?, Vec::new(), Some(spec));
+        Ok(manifest.ok_or_else(|| not_installed(spec))?.name)
+    }
+
     /// Removes a toolchain, and the native code that no other toolchain uses.
     pub fn remove(&self, name: &str) -> Result<()> {
         let _lock = files::lock(&self.home.toolchains())?;
@@ -149,11 +158,18 @@ impl Store {
     }
 
     /// Adds an installed toolchain to the mirror in `folder`.
-    pub fn publish(&self, name: &str, folder: &Path) -> Result<Offer> {
+    pub fn publish(&self, name: &str, folder: &Path, report: Report) -> Result<Offer> {
+        begin(report, &format!("Packing {name}"));
         mirror::publish(
             &self.folder(name).ok_or_else(|| not_installed(name))?,
             folder,
         )
+    }
+
+    /// Installs a toolchain made on this machine, in place of one of the same name.
+    pub(crate) fn adopt(&self, name: &str, made: &Path) -> Result<PathBuf> {
+        let _lock = files::lock(&self.home.toolchains())?;
+        self.place(name, |stage| files::copy_folder(made, stage))
     }
 
     /// Fills a hidden folder and then renames it to `name`. The caller holds the lock, so whatever
@@ -186,7 +202,7 @@ impl Store {
     }
 
     /// Native code is a cache, so a failure here costs only disk space.
-    fn remove_unused_code(&self, old: &Manifest) {
+    pub(crate) fn remove_unused_code(&self, old: &Manifest) {
         let (Ok(installed), Ok(entries)) = (self.installed(), fs::read_dir(self.home.compiled()))
         else {
             return;
@@ -200,12 +216,12 @@ impl Store {
         for entry in entries.flatten() {
             let file = entry.file_name().to_string_lossy().into_owned();
             if uses(old, &file) && !installed.iter().any(|manifest| uses(manifest, &file)) {
-                let _ = fs::remove_file(entry.path());
+                let _ = fs::remove_dir_all(entry.path()).or_else(|_| fs::remove_file(entry.path()));
             }
         }
     }
 
-    fn known_offers(&self) -> Option<Vec<Offer>> {
+    pub(crate) fn known_offers(&self) -> Option<Vec<Offer>> {
         match &self.mirror {
             Some(mirror) => mirror.known_offers(&self.home),
             None => Some(Vec::new()),

@@ -1,0 +1,96 @@
+# Builds a pack for each LLVM release and publishes them as the assets of the `packs` release.
+# That release's download address is then a mirror: REPRO_MIRROR=SERVER/OWNER/REPO/releases/download/packs
+name: Toolchain packs
+
+on:
+  workflow_dispatch:
+    inputs:
+      releases:
+        description: LLVM major versions, as a JSON list
+        default: "[19, 21, 22]"
+        required: true
+
+permissions:
+  contents: read
+
+concurrency:
+  group: packs
+
+env:
+  TOOLS: >-
+    FileCheck,count,not,split-file,llc,opt,clang,lld,clang-linker-wrapper,clang-offload-bundler,llvm-ar,llvm-as,llvm-dis,llvm-dwarfdump,llvm-extract,llvm-link,llvm-lto,llvm-lto2,llvm-mc,llvm-nm,llvm-objcopy,llvm-objdump,llvm-profdata,llvm-readobj,llvm-reduce
+  TARGETS: AMDGPU,SPIRV,X86
+
+jobs:
+  repro:
+    runs-on: ubuntu-latest
+    container: rust:1.95-bookworm
+    steps:
+      - uses: actions/checkout@v4
+      - run: cargo build --workspace --locked --release
+      - uses: actions/upload-artifact@v4
+        with:
+          name: repro
+          path: target/release/repro
+
+  build:
+    needs: repro
+    runs-on: ubuntu-latest
+    container: debian:bookworm
+    timeout-minutes: 240
+    strategy:
+      fail-fast: false
+      matrix:
+        release: ${{ fromJSON(inputs.releases) }}
+    env:
+      RELEASE: ${{ matrix.release }}
+    steps:
+      - name: Install the host programs
+        run: |
+          apt-get update
+          apt-get install -y --no-install-recommends ca-certificates \
+            clang-22 lld-22 llvm-22 cmake ninja-build npm python3 xz-utils
+      - uses: actions/download-artifact@v4
+        with:
+          name: repro
+      - name: Build and smoke-test the pack
+        run: |
+          chmod +x repro
+          # LLVM 22 renamed this tool.
+          if [ "$RELEASE" -ge 22 ]; then packager=llvm-offload-binary; else packager=clang-offload-packager; fi
+          name=$(./repro toolchain build "$RELEASE" --tools "$TOOLS,$packager" --targets "$TARGETS")
+          ./repro toolchain publish "$name" mirror
+      - uses: actions/upload-artifact@v4
+        with:
+          name: mirror-${{ matrix.release }}
+          path: mirror
+
+  publish:
+    needs: build
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write
+    env:
+      GH_TOKEN: ${{ github.token }}
+      GH_REPO: ${{ github.repository }}
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: mirror-*
+      - name: Merge the new packs into the published index
+        run: |
+          gh release view packs >/dev/null ||
+            gh release create packs --title "Toolchain packs" --notes "A mirror for repro." --latest=false
+          if gh release view packs --json assets --jq '.assets[].name' | grep -qx index.json; then
+            gh release download packs --pattern index.json --output published.json
+          else
+            echo '{"toolchains": []}' >published.json
+          fi
+          mapfile -t indexes < <(find . -name index.json)
+          jq --slurp '{format: 1, toolchains: ([.[].toolchains[]] | unique_by(.file))}' \
+            "${indexes[@]}" published.json >merged.json
+          mv merged.json index.json
+      - name: Upload the packs, then the index that names them
+        run: |
+          find . -name '*.tar.zst' -exec gh release upload packs --clobber {} +
+          gh release upload packs --clobber index.json

@@ -1,0 +1,111 @@
+//! Every flag that shapes the guest's code. After a change, ninja rebuilds what it affects.
+
+use std::path::Path;
+
+use super::Variant;
+use super::workshop::Workshop;
+
+pub const TRIPLE: &str = "x86_64-unknown-linux-gnu";
+pub const OPTIMIZATION: &str = "-O2";
+
+const CODE: &str = "--target=wasm32-wasip1 -msimd128 -mno-bulk-memory -mno-bulk-memory-opt \
+    -fno-vectorize -fno-slp-vectorize -fno-unroll-loops";
+
+const DEFINES: &str = "-D_WASI_EMULATED_SIGNAL -D_WASI_EMULATED_MMAN -D_WASI_EMULATED_GETPID \
+    -D_GNU_SOURCE -DCLANG_BUILD_STATIC";
+
+/// The stack comes first so that the sandbox can protect address 0. Backtraces need the names.
+pub const LINK: &str = "--no-entry --stack-first -z stack-size=8388608 --max-memory=4294967296 \
+    --allow-multiple-definition --compress-relocations --strip-debug --keep-section=name";
+
+/// The C files of `guest/` that replace or complete parts of wasi-libc.
+pub const GUEST_SOURCES: [&str; 2] = ["posix.c", "libm.c"];
+
+/// Sources that need a flag of their own, and therefore no precompiled header.
+pub const SPECIAL_SOURCES: [(&str, &str); 3] = [
+    // With builtins, `sqrt` would become an instruction and skip `guest/libm.c`.
+    ("/Analysis/ConstantFolding.cpp", "-fno-builtin"),
+    ("/TargetParser/Host.cpp", TRIPLE_FROM_ENVIRONMENT),
+    ("/Support/Host.cpp", TRIPLE_FROM_ENVIRONMENT),
+];
+const TRIPLE_FROM_ENVIRONMENT: &str = r#"-DLLVM_TARGET_TRIPLE_ENV="REPRO_DEFAULT_TRIPLE""#;
+
+/// CMake options that are off in both the native and the guest build.
+pub const OFF: &str = "LLVM_APPEND_VC_REV LLVM_ENABLE_BINDINGS LLVM_ENABLE_LIBEDIT \
+    LLVM_ENABLE_LIBPFM LLVM_ENABLE_LIBXML2 LLVM_ENABLE_ONDISK_CAS LLVM_ENABLE_PLUGINS \
+    LLVM_ENABLE_TELEMETRY LLVM_ENABLE_TERMINFO LLVM_ENABLE_WARNINGS LLVM_ENABLE_ZLIB \
+    LLVM_ENABLE_ZSTD LLVM_INCLUDE_BENCHMARKS LLVM_INCLUDE_DOCS LLVM_INCLUDE_EXAMPLES \
+    LLVM_INCLUDE_RUNTIMES LLVM_INCLUDE_TESTS CLANG_ENABLE_ARCMT CLANG_ENABLE_OBJC_REWRITER \
+    CLANG_ENABLE_STATIC_ANALYZER CLANG_PLUGIN_SUPPORT";
+
+/// CMake options of the guest build. The `HAVE_` ones correct what its probes would conclude.
+const GUEST_OPTIONS: &str = "CMAKE_SYSTEM_NAME=Linux CMAKE_SYSTEM_PROCESSOR=wasm32 \
+    CMAKE_SKIP_RPATH=ON CMAKE_DISABLE_PRECOMPILE_HEADERS=ON CMAKE_EXPORT_COMPILE_COMMANDS=ON \
+    LLVM_ENABLE_THREADS=OFF LLVM_ENABLE_PIC=OFF LLVM_ENABLE_UNWIND_TABLES=OFF \
+    LLVM_VERSION_SUFFIX= LIBCXX_HARDENING_MODE=none CLANG_SPAWN_CC1=ON \
+    HAVE_SIGALTSTACK=0 HAVE__UNWIND_BACKTRACE=0 HAVE_SBRK=0 \
+    HAVE_POSIX_SPAWN=1 HAVE_DLOPEN=1 HAVE_DLADDR=1 HAVE_DLFCN_H=1";
+
+pub fn words(text: &str) -> impl Iterator<Item = String> {
+    text.split_whitespace().map(str::to_owned)
+}
+
+pub fn text(path: impl AsRef<Path>) -> String {
+    path.as_ref().to_string_lossy().into_owned()
+}
+
+pub fn c(workshop: &Workshop) -> Vec<String> {
+    let mut flags: Vec<_> = words(CODE).chain(words(DEFINES)).collect();
+    flags.extend(words("-w -nostdlibinc"));
+    for folder in [
+        workshop.guest().join("include"),
+        workshop.sysroot.join("include/wasm32-wasip1"),
+    ] {
+        flags.extend(["-isystem".to_owned(), text(folder)]);
+    }
+    // Assertions then name the same paths on every machine.
+    flags.push(format!("-ffile-prefix-map={}/=", text(workshop.source())));
+    flags.push(format!(
+        "-ffile-prefix-map={}/=./out/build/",
+        text(workshop.wasm())
+    ));
+    flags
+}
+
+pub fn cxx(workshop: &Workshop) -> Vec<String> {
+    let mut flags = vec!["-fno-exceptions".to_owned()];
+    for folder in [
+        workshop.guest().join("libcxx"),
+        workshop.sysroot.join("include/c++/v1"),
+    ] {
+        flags.extend(["-isystem".to_owned(), text(folder)]);
+    }
+    flags.extend(c(workshop));
+    flags
+}
+
+pub fn libraries(workshop: &Workshop) -> Vec<String> {
+    let folder = workshop.sysroot.join("lib");
+    let mut flags = vec![format!("-L{}", text(folder.join("wasm32-wasip1")))];
+    flags.extend(words("-lc++ -lc++abi -lc"));
+    flags.push(text(
+        folder.join("wasm32-unknown-wasip1/libclang_rt.builtins.a"),
+    ));
+    flags
+}
+
+pub fn guest_options(variant: Variant) -> impl Iterator<Item = String> {
+    let switch = |name: &str, is_on: bool| format!("{name}={}", if is_on { "ON" } else { "OFF" });
+    words(GUEST_OPTIONS).chain([
+        format!("LLVM_HOST_TRIPLE={TRIPLE}"),
+        format!("LLVM_DEFAULT_TARGET_TRIPLE={TRIPLE}"),
+        format!("CMAKE_C_FLAGS_RELEASE={OPTIMIZATION}"),
+        format!(
+            "CMAKE_CXX_FLAGS_RELEASE={OPTIMIZATION}{}",
+            if variant.assertions { "" } else { " -DNDEBUG" }
+        ),
+        switch("LLVM_ENABLE_ASSERTIONS", variant.assertions),
+        switch("LLVM_ENABLE_EXPENSIVE_CHECKS", variant.expensive_checks),
+        switch("LLVM_REVERSE_ITERATION", variant.reverse_iteration),
+    ])
+}

@@ -1,0 +1,20 @@
+//! Builds a toolchain from unpatched LLVM.
+//!
+//! The source is copied by content into a private tree. LLVM's CMake describes the build and runs
+//! TableGen; a ninja file of our own compiles the objects and links every tool into one module.
+
+mod cmake;
+mod debian;
+mod flags;
+mod graph;
+mod module;
+mod ninja;
+mod pipeline;
+mod precompiled;
+mod request;
+mod smoke;
+mod source;
+mod tree;
+mod workshop;
+
+pub use request::{Origin, Request, Variant};

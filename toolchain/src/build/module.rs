@@ -1,0 +1,331 @@
+//! Compiles the tools and links them into one module.
+//!
+//! llc, opt and the rest register clashing options from static constructors. So each tool's own
+//! sources become one unit, whose constructors run only when that tool is picked.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use regex::Regex;
+
+use super::flags::{self, text};
+use super::graph::{Compilation, Graph};
+use super::ninja::{NinjaFile, OUT, Step, compile_line, shell_line};
+use super::precompiled;
+use super::workshop::{GUEST, Workshop};
+use crate::{Error, Result, files};
+
+/// A library that is all part of one tool.
+const OPT_LIBRARY: &str = "lib/libLLVMOptDriver.a";
+/// The object of clang's libraries whose options clash with opt's.
+const CLANG_OPTIONS: &str = "clangCodeGen.dir/BackendUtil.cpp.o";
+const MAIN: &str = "__main_argc_argv";
+
+pub struct Plan<'a> {
+    graph: &'a Graph,
+    tools: Vec<Tool>,
+    units: Vec<Unit>,
+    /// Objects that are linked if something refers to them.
+    members: BTreeSet<String>,
+}
+
+struct Tool {
+    /// Every name that it answers to.
+    names: Vec<String>,
+    /// Its units in the order of construction. The last has its `main`.
+    units: Vec<String>,
+}
+
+struct Unit {
+    name: String,
+    objects: Vec<String>,
+    /// Whether other objects refer to its symbols.
+    is_library: bool,
+}
+
+impl<'a> Plan<'a> {
+    /// `tools` holds the names of each tool, its own first.
+    pub fn new(graph: &'a Graph, tools: Vec<Vec<String>>) -> Result<Self> {
+        let mut plan = Self {
+            graph,
+            tools: Vec::new(),
+            units: Vec::new(),
+            members: BTreeSet::new(),
+        };
+        for names in tools {
+            let mut program = graph.program(&names[0]).ok_or_else(|| {
+                Error::Request(format!(
+                    "this source has no tool `{}`; names are those in a build's bin folder",
+                    names[0]
+                ))
+            })?;
+            if program.libraries.remove(OPT_LIBRARY) {
+                program.objects.extend(graph.members(OPT_LIBRARY));
+            }
+            let members: Vec<_> = program
+                .libraries
+                .iter()
+                .flat_map(|library| graph.members(library))
+                .collect();
+            let mut units = Vec::new();
+            if let Some(object) = members
+                .iter()
+                .find(|member| member.ends_with(CLANG_OPTIONS))
+            {
+                units.push(plan.add_unit("clang_options", vec![object.clone()], true));
+            }
+            units.push(plan.add_unit(&format!("tool_{}", names[0]), program.objects, false));
+            plan.members.extend(
+                members
+                    .into_iter()
+                    .filter(|member| !member.ends_with(CLANG_OPTIONS)),
+            );
+            plan.tools.push(Tool { names, units });
+        }
+        Ok(plan)
+    }
+
+    fn add_unit(&mut self, name: &str, objects: Vec<String>, is_library: bool) -> String {
+        let name = name.replace(|character: char| !character.is_ascii_alphanumeric(), "_");
+        if !self.units.iter().any(|unit| unit.name == name) {
+            self.units.push(Unit {
+                name: name.clone(),
+                objects,
+                is_library,
+            });
+        }
+        name
+    }
+
+    pub fn objects(&self) -> impl Iterator<Item = &String> {
+        self.members
+            .iter()
+            .chain(self.units.iter().flat_map(|unit| &unit.objects))
+    }
+
+    /// Builds the module, once CMake's generated files are there.
+    pub fn build(&self, workshop: &Workshop) -> Result<PathBuf> {
+        let mut ninja = NinjaFile::new();
+        let mut first_round = self.add_members(workshop, &mut ninja)?;
+        let members = first_round.clone();
+        first_round.extend(
+            self.units
+                .iter()
+                .map(|unit| self.add_unit_steps(workshop, &mut ninja, unit)),
+        );
+        ninja.add(Step {
+            output: &format!("{OUT}/compiled"),
+            inputs: &first_round,
+            command: format!("touch {OUT}/compiled"),
+            ..Step::default()
+        });
+        let module = self.add_link(workshop, &mut ninja, members)?;
+        let file = format!("{OUT}/build.ninja");
+        files::update(&workshop.wasm().join(&file), ninja.text())?;
+
+        workshop.ninja(
+            "Compiling",
+            &workshop.wasm(),
+            &["-f", &file, &format!("{OUT}/compiled")],
+        )?;
+        self.write_entry_points(workshop)?;
+        workshop.ninja("Linking", &workshop.wasm(), &["-f", &file, &module])?;
+        Ok(workshop.wasm().join(module))
+    }
+
+    fn add_members(&self, workshop: &Workshop, ninja: &mut NinjaFile) -> Result<Vec<String>> {
+        let mut groups = BTreeMap::<_, Vec<&Compilation>>::new();
+        for compilation in self
+            .members
+            .iter()
+            .map(|object| self.graph.compilation(object))
+        {
+            if let Some(group) = precompiled::group_of(workshop, compilation) {
+                groups.entry(group).or_default().push(compilation);
+            }
+        }
+        let mut headers = BTreeMap::new();
+        for (group, members) in groups {
+            headers.insert(group, precompiled::add(workshop, ninja, group, &members)?);
+        }
+        let add = |object: &String| {
+            let compilation = self.graph.compilation(object);
+            let output = format!("{OUT}/objects/{object}");
+            let mut command = compile_line(&compilation.words, &compilation.source, &output);
+            let mut inputs = vec![compilation.source.clone()];
+            let special = flags::SPECIAL_SOURCES
+                .iter()
+                .find(|(end, _)| compilation.source.ends_with(end));
+            let header = precompiled::group_of(workshop, compilation)
+                .and_then(|group| headers[group].as_ref());
+            if let Some((_, flag)) = special {
+                command += &format!(" {}", shell_line(&[flag]));
+            } else if let Some(header) = header {
+                command = precompiled::with_fallback(&command, header);
+                inputs.push(header.clone());
+            }
+            ninja.add(Step {
+                output: &output,
+                inputs: &inputs,
+                command,
+                lists_headers: true,
+            });
+            output
+        };
+        Ok(self.members.iter().map(add).collect())
+    }
+
+    /// Adds the steps that merge a unit into one IR file, and returns that file.
+    fn add_unit_steps(&self, workshop: &Workshop, ninja: &mut NinjaFile, unit: &Unit) -> String {
+        let add = |object: &String| {
+            let compilation = self.graph.compilation(object);
+            let output = format!("{OUT}/units/{}/{object}.bc", unit.name);
+            ninja.add(Step {
+                output: &output,
+                inputs: std::slice::from_ref(&compilation.source),
+                command: compile_line(&compilation.words, &compilation.source, &output)
+                    + " -emit-llvm",
+                lists_headers: true,
+            });
+            output
+        };
+        let inputs: Vec<_> = unit.objects.iter().map(add).collect();
+        let output = unit_file(&unit.name, "merged.ll");
+        let [link, opt] =
+            ["llvm-link", "opt"].map(|name| shell_line(&[workshop.compilers.path(name)]));
+        let passes = match unit.is_library {
+            true => String::new(),
+            false => format!("-passes=internalize -internalize-public-api-list={MAIN}"),
+        };
+        ninja.add(Step {
+            output: &output,
+            inputs: &inputs,
+            command: format!(
+                "{link} {} -o {output}.bc && {opt} -S {passes} {output}.bc -o {output}",
+                shell_line(&inputs)
+            ),
+            ..Step::default()
+        });
+        output
+    }
+
+    fn add_link(
+        &self,
+        workshop: &Workshop,
+        ninja: &mut NinjaFile,
+        members: Vec<String>,
+    ) -> Result<String> {
+        let mut objects = Vec::new();
+        let mut c = vec![
+            workshop.compilers.path("clang"),
+            flags::OPTIMIZATION.to_owned(),
+            format!("-I{OUT}"),
+        ];
+        c.extend(flags::c(workshop));
+        for name in ["start.c"].into_iter().chain(flags::GUEST_SOURCES) {
+            let (source, output) = (
+                text(workshop.guest().join(name)),
+                format!("{OUT}/guest/{name}.o"),
+            );
+            ninja.add(Step {
+                output: &output,
+                command: compile_line(&c, &source, &output),
+                inputs: &[source],
+                lists_headers: true,
+            });
+            objects.push(output);
+        }
+        for unit in &self.units {
+            let (source, output) = (unit_file(&unit.name, "ll"), unit_file(&unit.name, "o"));
+            let llc = workshop.compilers.path("llc");
+            ninja.add(Step {
+                output: &output,
+                command: shell_line(&[
+                    &llc,
+                    flags::OPTIMIZATION,
+                    "-filetype=obj",
+                    &source,
+                    "-o",
+                    &output,
+                ]),
+                inputs: &[source],
+                ..Step::default()
+            });
+            objects.push(output);
+        }
+        // The guest's objects come first, so that their definitions win over wasi-libc's.
+        let mut arguments: Vec<_> = flags::words(flags::LINK)
+            .chain(wraps(&flags::GUEST_SOURCES))
+            .chain(objects.clone())
+            .collect();
+        arguments.push("--start-lib".to_owned());
+        arguments.extend(members.clone());
+        arguments.push("--end-lib".to_owned());
+        arguments.extend(flags::libraries(workshop));
+        let (response, output) = (format!("{OUT}/link.rsp"), format!("{OUT}/llvm.wasm"));
+        files::update(&workshop.wasm().join(&response), shell_line(&arguments))?;
+        ninja.add(Step {
+            output: &output,
+            command: shell_line(&[
+                &workshop.compilers.path("wasm-ld"),
+                &format!("@{response}"),
+                "-o",
+                &output,
+            ]),
+            inputs: &[objects, members, vec![response]].concat(),
+            ..Step::default()
+        });
+        Ok(output)
+    }
+
+    /// Gives each unit's `main` and constructors names of their own, and lists them for `start.c`.
+    fn write_entry_points(&self, workshop: &Workshop) -> Result<()> {
+        const CONSTRUCTORS: &str = "\n@llvm.global_ctors = appending global [";
+        let mut table = String::new();
+        for Unit { name, .. } in &self.units {
+            let ir = files::read_text(&workshop.wasm().join(unit_file(name, "merged.ll")))?;
+            let count = ir
+                .split_once(CONSTRUCTORS)
+                .and_then(|(_, rest)| rest.split(' ').next()?.parse().ok());
+            let ir = ir.replace(&format!("@{MAIN}"), &format!("@{name}_main"));
+            let ir = ir.replace(CONSTRUCTORS, &format!("\n@{name}_ctors = constant ["));
+            files::update(&workshop.wasm().join(unit_file(name, "ll")), ir)?;
+            let calls: String = (0..count.unwrap_or(0))
+                .map(|index: u32| format!(" {name}_ctors[{index}].run();"))
+                .collect();
+            table += &format!(
+                "int {name}_main(int, char **);\nextern const struct ctor {name}_ctors[];\n"
+            );
+            table += &format!("static void {name}_own(void) {{{calls} }}\n");
+        }
+        let mut rows = String::new();
+        for Tool { names, units } in &self.tools {
+            let own = &units[units.len() - 1];
+            let calls: String = units.iter().map(|unit| format!(" {unit}_own();")).collect();
+            table += &format!("static void {own}_construct(void) {{{calls} }}\n");
+            rows.extend(
+                names
+                    .iter()
+                    .map(|name| format!("  {{\"{name}\", {own}_main, {own}_construct}},\n")),
+            );
+        }
+        table += &format!("static const struct tool tools[] = {{\n{rows}  {{0}}}};\n");
+        files::update(&workshop.wasm().join(OUT).join("tools.inc"), table)
+    }
+}
+
+/// The linker flags that route calls through the wrappers in these files of `guest/`.
+pub fn wraps(sources: &[&str]) -> BTreeSet<String> {
+    let wrapper =
+        Regex::new(r"(?m)(?:int __wrap_|^UNARY\(|^BINARY\()(\w+)").expect("a valid pattern");
+    (sources
+        .iter()
+        .filter_map(|name| GUEST.get_file(name)?.contents_utf8()))
+    .flat_map(|source| wrapper.captures_iter(source))
+    .map(|found| format!("--wrap={}", &found[1]))
+    .collect()
+}
+
+fn unit_file(name: &str, extension: &str) -> String {
+    format!("{OUT}/units/{name}.{extension}")
+}

@@ -1,0 +1,303 @@
+//! The steps of a build, in order.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use repro_sandbox::manifest::{Abi, Manifest, Module};
+
+use super::graph::Graph;
+use super::module::Plan;
+use super::source::{Source, Version};
+use super::workshop::Workshop;
+use super::{Origin, Request, Variant, cmake, debian, flags, smoke};
+use crate::error::IoContext;
+use crate::host::Compilers;
+use crate::progress::begin;
+use crate::tools::{ALIASES, program_of};
+use crate::yowasp::Yowasp;
+use crate::{Error, Report, Result, Store, TEST_TOOLS, files, pack};
+
+const DEFAULT_TARGETS: [&str; 3] = ["AMDGPU", "SPIRV", "X86"];
+const MODULE: &str = "llvm.wasm";
+
+/// A toolchain that is made but not yet installed. It holds its build folder.
+pub(crate) struct Staged<'a> {
+    pub folder: PathBuf,
+    pub manifest: Manifest,
+    workshop: Workshop<'a>,
+}
+
+impl Store {
+    /// Builds, smoke-tests and installs a toolchain.
+    ///
+    /// The build folder is kept, one for each source and variant, so the next commit costs only what
+    /// changed. [`Error::DoesNotCompile`] and [`Error::SmokeTest`] blame the source; no other does.
+    pub fn build(&self, request: &Request, report: Report) -> Result<Manifest> {
+        match self.already_built(request, report)? {
+            Some(manifest) => Ok(manifest),
+            None => self.stage(request, report)?.install(self),
+        }
+    }
+
+    /// Deletes build folders and downloaded sources, apart from those in use. Toolchains stay.
+    pub fn clean(&self) -> Result<()> {
+        for entry in fs::read_dir(self.home().builds())
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
+            Workshop::clear_if_idle(&entry.path())?;
+        }
+        debian::clean(self.home())
+    }
+
+    /// A commit never changes, so an installed toolchain of it that has all that is asked for will do.
+    fn already_built(&self, request: &Request, report: Report) -> Result<Option<Manifest>> {
+        let is_explicit = !request.tools.is_empty() && !request.targets.is_empty();
+        if !matches!(request.origin, Origin::Commit { .. })
+            || !is_explicit
+            || request.name.is_some()
+        {
+            return Ok(None);
+        }
+        let commit = Source::locate(&request.origin, self.home(), report)?
+            .record
+            .commit;
+        Ok(self.installed()?.into_iter().find(|built| {
+            (built.source.commit == commit && !built.source.modified)
+                && Variant::of(built) == request.variant
+                && request.tools.iter().all(|tool| built.has_tool(tool))
+                && request
+                    .targets
+                    .iter()
+                    .all(|target| built.targets.contains(target))
+        }))
+    }
+
+    pub(crate) fn stage<'a>(&self, request: &Request, report: Report<'a>) -> Result<Staged<'a>> {
+        check(request)?;
+        let yowasp = Yowasp::in_home(self.home());
+        let compilers = Compilers::find(yowasp.needs())?;
+        let source = Source::locate(&request.origin, self.home(), report)?;
+        yowasp.fetch(report)?;
+        let key = &files::sha256_of_bytes(flags::text(&source.path))[..12];
+        let folder = self
+            .home()
+            .builds()
+            .join(format!("{key}{}", request.variant.suffix()));
+        let workshop = Workshop::enter(folder, compilers, yowasp.sysroot(), request.jobs, report)?;
+
+        begin(report, "Reading the source");
+        source.copy_to(&workshop.source())?;
+        let version = Version::read(&workshop.source())?;
+        let tools = tool_names(&request.tools, &version);
+        let mut targets = target_names(&request.targets, &workshop.source())?;
+        let projects = projects(&tools, &workshop.source());
+        cmake::configure_guest(&workshop, &projects, &targets, request.variant)?;
+        let graph = Graph::read(&workshop.wasm())?;
+        let plan = Plan::new(&graph, tools.clone())?;
+        let has_clang = tools.iter().any(|names| names[0] == "clang");
+        generate(&workshop, &graph, &plan, has_clang)?;
+        let module = plan.build(&workshop)?;
+
+        targets.retain(|target| {
+            let folder = format!("lib/Target/{target}/");
+            plan.objects().any(|object| object.starts_with(&folder))
+        });
+        let mut manifest = Manifest {
+            format: Manifest::FORMAT,
+            name: format!(
+                "llvm-{}{}{}",
+                version.number,
+                source.suffix(&version),
+                request.variant.suffix()
+            ),
+            llvm_version: version.number,
+            source: source.record,
+            module: Module {
+                path: MODULE.to_owned(),
+                sha256: files::sha256(&module)?,
+                abi: Abi::Repro1,
+            },
+            companions: Vec::new(),
+            tools: Vec::from_iter(tools.into_iter().flatten().collect::<BTreeSet<_>>()),
+            targets,
+            default_triple: flags::TRIPLE.to_owned(),
+            assertions: request.variant.assertions,
+            expensive_checks: request.variant.expensive_checks,
+            reverse_iteration: request.variant.reverse_iteration,
+            prefix: None,
+        };
+        match &request.name {
+            Some(name) => manifest.name.clone_from(name),
+            None if self.would_hide_more(&manifest)? => manifest.name += "-partial",
+            None => {}
+        }
+
+        let folder = workshop.folder.join("pack");
+        files::remove_folder(&folder)?;
+        files::create_folder(&folder.join(pack::ROOT))?;
+        files::copy(&module, &folder.join(MODULE))?;
+        files::copy(
+            &workshop.source().join("llvm/LICENSE.TXT"),
+            &folder.join(pack::LICENSE),
+        )?;
+        if has_clang {
+            files::copy_folder(
+                &workshop.wasm().join("lib/clang"),
+                &folder.join(pack::ROOT).join("lib/clang"),
+            )?;
+        }
+        Ok(Staged {
+            folder,
+            manifest,
+            workshop,
+        })
+    }
+
+    /// Whether a release of this name, installed or on offer, has a tool or target that this lacks.
+    fn would_hide_more(&self, new: &Manifest) -> Result<bool> {
+        let offers = self.known_offers().unwrap_or_default().into_iter();
+        let mut known = self
+            .installed()?
+            .into_iter()
+            .chain(offers.map(|offer| offer.manifest));
+        Ok(new.is_release()
+            && known.any(|old| {
+                let has_all = old.tools.iter().all(|tool| new.has_tool(tool))
+                    && old
+                        .targets
+                        .iter()
+                        .all(|target| new.targets.contains(target));
+                old.name == new.name && !has_all
+            }))
+    }
+}
+
+impl Staged<'_> {
+    pub fn install(self, store: &Store) -> Result<Manifest> {
+        let json = serde_json::to_string_pretty(&self.manifest).expect("a manifest is plain data");
+        files::update(&self.folder.join(Manifest::FILE_NAME), json + "\n")?;
+        smoke::check(&self.folder, store.home(), self.workshop.report)
+            .inspect_err(|_| store.remove_unused_code(&self.manifest))?;
+        store.adopt(&self.manifest.name, &self.folder)?;
+        files::remove_folder(&self.folder)?;
+        Ok(self.manifest)
+    }
+}
+
+fn check(request: &Request) -> Result<()> {
+    let mut names = request
+        .name
+        .iter()
+        .chain(&request.tools)
+        .chain(&request.targets);
+    if let Some(name) = names.find(|name| !pack::is_plain_name(name)) {
+        let message =
+            format!("{name:?} is not a valid name; use letters, digits, `.`, `_`, `+` and `-`");
+        return Err(Error::Request(message));
+    }
+    if request.variant.expensive_checks && !request.variant.assertions {
+        return Err(Error::Request(
+            "expensive checks need assertions".to_owned(),
+        ));
+    }
+    let is_standard =
+        matches!(request.origin, Origin::Release(_)) && request.variant.suffix().is_empty();
+    let looks_like_release = |name: &&String| {
+        name.trim_start_matches("llvm-")
+            .split('.')
+            .all(|number| number.parse::<u32>().is_ok())
+    };
+    match request.name.as_ref().filter(looks_like_release) {
+        Some(name) if !is_standard => Err(Error::Request(format!(
+            "the name {name} is kept for a release; choose another"
+        ))),
+        _ => Ok(()),
+    }
+}
+
+/// Builds TableGen if the plan needs it, then runs CMake's generators.
+fn generate(workshop: &Workshop, graph: &Graph, plan: &Plan, has_clang: bool) -> Result<()> {
+    let mut targets = graph.prerequisites(plan.objects());
+    if has_clang {
+        // Headers that an earlier commit had would otherwise stay.
+        files::remove_folder(&workshop.wasm().join("lib/clang"))?;
+        targets.push("clang-resource-headers");
+    }
+    let involved = graph.closure(&targets);
+    let mut tablegens = cmake::TABLEGENS.map(|(program, _)| program).to_vec();
+    tablegens.retain(|program| involved.contains(cmake::tablegen_path(workshop, program).as_str()));
+    if !tablegens.is_empty() {
+        cmake::build_tablegens(workshop, &tablegens)?;
+    }
+    workshop.ninja("Generating headers", &workshop.wasm(), &targets)
+}
+
+/// For each program to build, every name that it answers to, its own first.
+fn tool_names(requested: &[String], version: &Version) -> Vec<Vec<String>> {
+    let programs: BTreeSet<_> = match requested {
+        [] => TEST_TOOLS.into_iter().chain(["llc", "opt"]).collect(),
+        _ => requested.iter().map(|name| program_of(name)).collect(),
+    };
+    let names = |program: &str| {
+        let aliases = ALIASES
+            .iter()
+            .filter(|(owner, _)| *owner == program)
+            .flat_map(|(_, aliases)| *aliases);
+        let mut names: Vec<_> = [&program]
+            .into_iter()
+            .chain(aliases)
+            .map(|name| name.to_string())
+            .collect();
+        if program == "clang" {
+            names.extend(
+                version
+                    .number
+                    .split('.')
+                    .next()
+                    .map(|major| format!("clang-{major}")),
+            );
+        }
+        names
+    };
+    programs.into_iter().map(names).collect()
+}
+
+/// The back ends as the source spells them.
+fn target_names(requested: &[String], source: &Path) -> Result<Vec<String>> {
+    let folder = source.join("llvm/lib/Target");
+    let entries = fs::read_dir(&folder).doing("read", &folder)?.flatten();
+    let mut known: Vec<_> = entries
+        .filter(|entry| entry.path().is_dir())
+        .map(|entry| flags::text(entry.file_name()))
+        .collect();
+    known.sort();
+    if let Some(unknown) = requested
+        .iter()
+        .find(|name| !known.iter().any(|target| target.eq_ignore_ascii_case(name)))
+    {
+        let known = known.join(", ");
+        return Err(Error::Request(format!(
+            "this source has no target `{unknown}`; choose from {known}"
+        )));
+    }
+    known.retain(|target| match requested {
+        [] => DEFAULT_TARGETS.contains(&target.as_str()),
+        _ => requested
+            .iter()
+            .any(|name| target.eq_ignore_ascii_case(name)),
+    });
+    Ok(known)
+}
+
+/// The projects beside LLVM that hold these tools.
+fn projects(tools: &[Vec<String>], source: &Path) -> Vec<&'static str> {
+    let holds = |project: &str, tool: &str| {
+        tool.starts_with(project) || source.join(project).join("tools").join(tool).is_dir()
+    };
+    let mut projects = vec!["clang", "lld"];
+    projects.retain(|project| tools.iter().any(|names| holds(project, &names[0])));
+    projects
+}

@@ -1,0 +1,87 @@
+//! What to build.
+
+use std::path::PathBuf;
+
+use repro_sandbox::manifest::Manifest;
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub origin: Origin,
+    /// Empty for llc, opt and the test tools.
+    pub tools: Vec<String>,
+    /// Empty for AMDGPU, SPIRV and X86.
+    pub targets: Vec<String>,
+    pub variant: Variant,
+    /// By default the name tells the version, the commit and the variant.
+    pub name: Option<String>,
+    /// By default one for each core.
+    pub jobs: Option<usize>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Origin {
+    /// A version such as `22` or `22.1.8`, from Debian's source archives.
+    Release(String),
+    /// A source tarball, or a folder as it is now.
+    Path(PathBuf),
+    /// One commit of a git repository, whose work tree is left alone.
+    Commit {
+        repository: PathBuf,
+        revision: String,
+    },
+}
+
+/// The settings in which bots differ.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Variant {
+    pub assertions: bool,
+    pub expensive_checks: bool,
+    pub reverse_iteration: bool,
+}
+
+impl Request {
+    pub fn new(origin: Origin) -> Self {
+        Self {
+            origin,
+            tools: Vec::new(),
+            targets: Vec::new(),
+            variant: Variant::default(),
+            name: None,
+            jobs: None,
+        }
+    }
+}
+
+impl Default for Variant {
+    fn default() -> Self {
+        Self {
+            assertions: true,
+            expensive_checks: false,
+            reverse_iteration: false,
+        }
+    }
+}
+
+impl Variant {
+    pub fn of(manifest: &Manifest) -> Self {
+        Self {
+            assertions: manifest.assertions,
+            expensive_checks: manifest.expensive_checks,
+            reverse_iteration: manifest.reverse_iteration,
+        }
+    }
+
+    /// The end of a toolchain's name; empty for the standard variant.
+    pub(super) fn suffix(self) -> String {
+        let words = [
+            (!self.assertions, "-noassert"),
+            (self.expensive_checks, "-expensive"),
+            (self.reverse_iteration, "-reverse"),
+        ];
+        words
+            .iter()
+            .filter(|(is_set, _)| *is_set)
+            .map(|(_, word)| *word)
+            .collect()
+    }
+}

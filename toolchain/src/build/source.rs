@@ -1,0 +1,248 @@
+//! Where the source comes from, and what a manifest says about it.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use flate2::read::MultiGzDecoder;
+use regex::Regex;
+use repro_sandbox::manifest;
+
+use super::flags::text;
+use super::tree::{PARTS, Tree, UNUSED};
+use super::{Origin, debian};
+use crate::error::IoContext;
+use crate::{Error, Home, Report, Result, files, host};
+
+/// An origin that was found and pinned down.
+pub struct Source {
+    pub path: PathBuf,
+    pub record: manifest::Source,
+    kind: Kind,
+}
+
+enum Kind {
+    Archive,
+    Folder,
+    Commit(String),
+}
+
+/// LLVM's version as its source states it.
+pub struct Version {
+    pub number: String,
+    pub is_final: bool,
+}
+
+impl Source {
+    pub fn locate(origin: &Origin, home: &Home, report: Report) -> Result<Self> {
+        let mut source = match origin {
+            Origin::Release(release) => {
+                return Self::archive(debian::fetch(home, release, report)?);
+            }
+            Origin::Path(path) if path.is_file() => {
+                Self::archive(path.canonicalize().doing("read", path)?)?
+            }
+            Origin::Path(path) => Self::folder(path)?,
+            Origin::Commit {
+                repository,
+                revision,
+            } => Self::commit(repository, revision)?,
+        };
+        source.record.path = Some(text(&source.path));
+        Ok(source)
+    }
+
+    fn archive(path: PathBuf) -> Result<Self> {
+        let record = manifest::Source {
+            archive: path.file_name().map(text),
+            sha256: Some(files::sha256(&path)?),
+            ..Default::default()
+        };
+        let kind = Kind::Archive;
+        Ok(Self { path, record, kind })
+    }
+
+    fn folder(given: &Path) -> Result<Self> {
+        let path = given.canonicalize().doing("read", given)?;
+        // People also name `llvm-project/llvm`, as they do to CMake.
+        let root = path
+            .ancestors()
+            .take(2)
+            .find(|root| root.join("llvm/CMakeLists.txt").is_file());
+        let path = root.ok_or_else(|| not_llvm(given))?.to_owned();
+        let mut record = manifest::Source::default();
+        if path.join(".git").exists() {
+            host::require(&[("git", "git")])?;
+            record.commit = Some(resolve(&path, "HEAD")?);
+            let mut status = git(&path);
+            status
+                .args(["status", "--porcelain", "--untracked-files=normal", "--"])
+                .args(PARTS);
+            record.modified = !host::output(status.args(exclusions()))?.is_empty();
+        }
+        let kind = Kind::Folder;
+        Ok(Self { path, record, kind })
+    }
+
+    fn commit(repository: &Path, revision: &str) -> Result<Self> {
+        host::require(&[("git", "git")])?;
+        let path = repository.canonicalize().doing("read", repository)?;
+        let commit = resolve(&path, revision)?;
+        let top = host::output(git(&path).args(["rev-parse", "--show-toplevel"]));
+        let record = manifest::Source {
+            commit: Some(commit.clone()),
+            ..Default::default()
+        };
+        Ok(Self {
+            path: top.map_or(path, PathBuf::from),
+            record,
+            kind: Kind::Commit(commit),
+        })
+    }
+
+    /// Makes `folder` a copy of the source.
+    pub fn copy_to(&self, folder: &Path) -> Result<()> {
+        let stamp = folder.with_extension("sha256");
+        let archive = self.record.sha256.as_deref();
+        if archive.is_some() && fs::read_to_string(&stamp).ok().as_deref() == archive {
+            return Ok(());
+        }
+        files::update(&stamp, "")?;
+        let mut tree = Tree::new(folder.to_owned());
+        match &self.kind {
+            Kind::Folder => tree.take_folder(&self.path)?,
+            Kind::Archive => self.unpack(&mut tree)?,
+            Kind::Commit(commit) => {
+                let parts = host::output(
+                    git(&self.path)
+                        .args(["ls-tree", "--name-only", commit, "--"])
+                        .args(PARTS),
+                )?;
+                if parts.is_empty() {
+                    return Err(not_llvm(&self.path));
+                }
+                let mut command = git(&self.path);
+                command.args(["archive", "--format=tar", "--prefix=top/", commit, "--"]);
+                self.take_output(command.args(parts.lines()).args(exclusions()), &mut tree)?;
+            }
+        }
+        tree.finish()?;
+        if !folder.join("llvm/CMakeLists.txt").is_file() {
+            return Err(not_llvm(&self.path));
+        }
+        files::update(&stamp, archive.unwrap_or_default())
+    }
+
+    fn unpack(&self, tree: &mut Tree) -> Result<()> {
+        let file = File::open(&self.path).doing("read", &self.path)?;
+        match self
+            .path
+            .extension()
+            .and_then(|extension| extension.to_str())
+        {
+            Some("tar") => tree.take_tar(file, &self.path),
+            Some("gz" | "tgz") => tree.take_tar(MultiGzDecoder::new(file), &self.path),
+            Some("zst") => tree.take_tar(
+                zstd::Decoder::new(file).doing("read", &self.path)?,
+                &self.path,
+            ),
+            Some("xz" | "txz") => {
+                host::require(&[("xz", "xz-utils")])?;
+                self.take_output(
+                    Command::new("xz").args(["-dc", "-T0"]).arg(&self.path),
+                    tree,
+                )
+            }
+            _ => Err(Error::invalid(
+                self.path.display(),
+                "expected a folder, or a .tar, .tar.gz, .tar.xz or .tar.zst file",
+            )),
+        }
+    }
+
+    fn take_output(&self, command: &mut Command, tree: &mut Tree) -> Result<()> {
+        let child = command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn();
+        let mut child = child.doing("run", command.get_program())?;
+        let taken = tree.take_tar(child.stdout.take().expect("a pipe"), &self.path);
+        let output = child
+            .wait_with_output()
+            .doing("run", command.get_program())?;
+        // A program that we stopped reading from dies without a word, and the cause is then ours.
+        if !output.status.success() && (taken.is_ok() || !output.stderr.is_empty()) {
+            return Err(host::failure(command, &output.stderr));
+        }
+        taken
+    }
+
+    /// What sets this source apart from the release of its version, for a toolchain's name.
+    pub fn suffix(&self, version: &Version) -> String {
+        match (&self.record.commit, &self.record.sha256) {
+            (Some(commit), _) if self.record.modified => format!("-g{}-dirty", &commit[..12]),
+            (Some(commit), _) => format!("-g{}", &commit[..12]),
+            (None, Some(_)) if version.is_final => String::new(),
+            (None, Some(hash)) => format!("-snapshot-{}", &hash[..8]),
+            (None, None) => "-local".to_owned(),
+        }
+    }
+}
+
+impl Version {
+    pub fn read(tree: &Path) -> Result<Self> {
+        let places = ["cmake/Modules/LLVMVersion.cmake", "llvm/CMakeLists.txt"];
+        let text: String = places
+            .iter()
+            .filter_map(|place| files::read_text(&tree.join(place)).ok())
+            .collect();
+        let part = |name: &str| {
+            let pattern =
+                Regex::new(&format!(r#"set\(LLVM_VERSION_{name}\s*"?([\w-]*)"?\)"#)).ok()?;
+            Some(pattern.captures(&text)?[1].to_owned())
+        };
+        let numbers: Option<Vec<_>> = ["MAJOR", "MINOR", "PATCH"].into_iter().map(part).collect();
+        Ok(Self {
+            number: numbers
+                .ok_or_else(|| Error::invalid("the source", "it states no LLVM version"))?
+                .join("."),
+            is_final: part("SUFFIX").is_none_or(|suffix| suffix.is_empty()),
+        })
+    }
+}
+
+fn git(repository: &Path) -> Command {
+    let mut command = Command::new("git");
+    command.arg("--no-optional-locks").arg("-C").arg(repository);
+    command
+}
+
+fn resolve(repository: &Path, revision: &str) -> Result<String> {
+    let revision_as_commit = format!("{revision}^{{commit}}");
+    let arguments = [
+        "rev-parse",
+        "--verify",
+        "--end-of-options",
+        &revision_as_commit,
+    ];
+    host::output(git(repository).args(arguments)).map_err(|error| {
+        Error::Request(format!(
+            "{revision:?} is not a commit in {}; {error}",
+            repository.display()
+        ))
+    })
+}
+
+fn exclusions() -> impl Iterator<Item = String> {
+    PARTS
+        .iter()
+        .flat_map(|part| UNUSED.map(|unused| format!(":(exclude){part}/{unused}")))
+}
+
+fn not_llvm(path: &Path) -> Error {
+    let path = path.display();
+    Error::Request(format!(
+        "{path} has no llvm/CMakeLists.txt; give the top of llvm-project"
+    ))
+}

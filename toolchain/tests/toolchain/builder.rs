@@ -1,0 +1,228 @@
+//! The builder, with the real CMake, ninja, clang and sandbox, on a miniature llvm-project.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, SystemTime};
+
+use repro_sandbox::manifest::Manifest;
+use repro_sandbox::{Setup, Shell, Toolchain};
+use repro_toolchain::{Amount, Error, Home, Origin, Request, Result, Store};
+use tempfile::TempDir;
+
+use crate::fixtures::assert_fails;
+
+const CMAKE: &str = "cmake_minimum_required(VERSION 3.20)
+set(LLVM_VERSION_MAJOR 30)
+set(LLVM_VERSION_MINOR 1)
+set(LLVM_VERSION_PATCH 2)
+project(LLVM C CXX)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY bin)
+include_directories(include)
+file(GLOB sources lib/Support/*.cpp)
+add_library(Support STATIC ${sources})
+foreach(tool one two)
+  add_executable(${tool} ${tool}.cpp)
+  target_link_libraries(${tool} Support)
+endforeach()
+";
+
+/// Prints from its constructor, from its own code, from the library and from a header.
+const TOOL: &str = r#"#include <stdio.h>
+#include <sys/statvfs.h>
+const char *library(), *header0();
+static int constructed = printf("NAME-constructor ");
+int main(int, char **) {
+  struct statvfs disk;
+  printf("own-1 %s %s statvfs=%d", library(), header0(), statvfs("/", &disk));
+}
+"#;
+
+struct Project {
+    folder: TempDir,
+    store: Store,
+}
+
+impl Project {
+    fn new() -> Self {
+        let folder = TempDir::with_prefix("with space").unwrap();
+        let home = Home::at(folder.path().join("home"));
+        let sysroots = repro_testkit::store().home().cache().join("yowasp");
+        fs::create_dir_all(&sysroots).unwrap();
+        fs::create_dir_all(home.cache()).unwrap();
+        std::os::unix::fs::symlink(sysroots, home.cache().join("yowasp")).unwrap();
+        let project = Self {
+            folder,
+            store: Store::new(home, None),
+        };
+        project.write("CMakeLists.txt", CMAKE);
+        project.write("LICENSE.TXT", "");
+        project.write("lib/Target/X86/CMakeLists.txt", "");
+        project.write(
+            "include/llvm/Word.h",
+            "#pragma once\n#define WORD \"header-1\"\n",
+        );
+        project.write(
+            "lib/Support/Library.cpp",
+            "const char *library() { return \"library-1\"; }",
+        );
+        // Enough sources for the header to be precompiled.
+        for index in 0..10 {
+            let text =
+                format!("#include \"llvm/Word.h\"\nconst char *header{index}() {{ return WORD; }}");
+            project.write(&format!("lib/Support/User{index}.cpp"), &text);
+        }
+        for tool in ["one", "two"] {
+            project.write(&format!("{tool}.cpp"), &TOOL.replace("NAME", tool));
+        }
+        project
+    }
+
+    fn source(&self) -> PathBuf {
+        self.folder.path().join("llvm-project")
+    }
+
+    /// Writes a file with an ancient time stamp, as restoring a backup does.
+    fn write(&self, name: &str, text: &str) {
+        let path = self.source().join("llvm").join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, text).unwrap();
+        File::open(path)
+            .unwrap()
+            .set_modified(SystemTime::UNIX_EPOCH)
+            .unwrap();
+    }
+
+    fn edit(&self, name: &str, old: &str, new: &str) {
+        let text = fs::read_to_string(self.source().join("llvm").join(name)).unwrap();
+        self.write(name, &text.replace(old, new));
+    }
+
+    fn run(&self, line: &str) -> String {
+        let output = Command::new("sh")
+            .args(["-ec", line])
+            .current_dir(self.source())
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    fn commit(&self) -> String {
+        let line = "git init -q; git add -A
+            git -c user.name=test -c user.email=test@example.org -c commit.gpgsign=false commit -qm change
+            git rev-parse HEAD";
+        self.run(line).trim().to_owned()
+    }
+
+    /// The toolchain, and how many steps compiling took.
+    fn build(&self, origin: Origin) -> Result<(Manifest, u64)> {
+        let mut request = Request::new(origin);
+        request.tools = vec!["one".to_owned(), "two".to_owned()];
+        let steps = Mutex::new(0);
+        let manifest = self.store.build(&request, &|progress| {
+            if let ("Compiling", Amount::Steps { done, .. }) = (progress.phase, progress.amount) {
+                *steps.lock().unwrap() = done;
+            }
+        })?;
+        Ok((manifest, steps.into_inner().unwrap()))
+    }
+
+    fn build_folder(&self) -> Result<(Manifest, u64)> {
+        self.build(Origin::Path(self.source()))
+    }
+
+    fn build_commit(&self, revision: &str) -> Result<(Manifest, u64)> {
+        let (repository, revision) = (self.source(), revision.to_owned());
+        self.build(Origin::Commit {
+            repository,
+            revision,
+        })
+    }
+
+    fn output(&self, manifest: &Manifest) -> String {
+        let folder = self.store.folder(&manifest.name).unwrap();
+        let toolchain = Toolchain::open(&folder, &self.store.home().compiled()).unwrap();
+        let mut shell = Shell::new(Setup {
+            toolchain: Some(Arc::new(toolchain)),
+            ..Setup::default()
+        });
+        String::from_utf8_lossy(&shell.run("one", 0, Duration::from_secs(60)).stdout).into_owned()
+    }
+}
+
+#[test]
+fn every_build_has_the_current_code_and_costs_only_what_changed() {
+    let project = Project::new();
+    let (first, _) = match project.build_folder() {
+        Err(error @ Error::MissingPrograms { .. }) => {
+            return repro_testkit::skip(&error.to_string()).unwrap_or(());
+        }
+        built => built.unwrap(),
+    };
+    assert_eq!(first.name, "llvm-30.1.2-local");
+    assert_eq!(
+        project.output(&first),
+        "one-constructor own-1 library-1 header-1 statvfs=0"
+    );
+
+    let base = project.commit();
+    let (clean, steps) = project.build_folder().unwrap();
+    assert_eq!(
+        (clean.name, steps),
+        (format!("llvm-30.1.2-g{}", &base[..12]), 0)
+    );
+
+    project.edit("one.cpp", "own-1", "own-2");
+    project.edit("lib/Support/Library.cpp", "library-1", "library-2");
+    let (dirty, steps) = project.build_folder().unwrap();
+    assert!(dirty.name.ends_with("-dirty") && dirty.source.modified);
+    assert_eq!(
+        project.output(&dirty),
+        "one-constructor own-2 library-2 header-1 statvfs=0"
+    );
+    assert!(steps <= 4, "{steps} steps");
+
+    project.edit("include/llvm/Word.h", "header-1", "header-2");
+    let changed = project.commit();
+    project.edit("lib/Support/Library.cpp", "return", "retrun");
+    let broken = project.commit();
+    let error = project.build_commit(&broken).unwrap_err();
+    assert!(
+        matches!(&error, Error::DoesNotCompile { excerpt, .. } if excerpt.contains("retrun")),
+        "{error}"
+    );
+
+    let (later, _) = project.build_commit(&changed).unwrap();
+    assert_eq!(
+        project.output(&later),
+        "one-constructor own-2 library-2 header-2 statvfs=0"
+    );
+    assert_eq!(project.build_commit(&base).unwrap().0.module, first.module);
+    assert_eq!(
+        project
+            .run("git status --porcelain; git rev-parse HEAD")
+            .trim(),
+        broken
+    );
+
+    project.run("git checkout -q HEAD~");
+    project.edit(
+        "two.cpp",
+        "struct statvfs disk;",
+        "struct statvfs disk; __builtin_trap();",
+    );
+    assert_fails(project.build_folder(), "failed its smoke test");
+
+    assert_fails(project.build_commit("no-such-branch"), "is not a commit");
+    assert_fails(
+        project.build(Origin::Path(Path::new("/").into())),
+        "has no llvm/CMakeLists.txt",
+    );
+    project.run("echo text | gzip >../bad.tar.gz");
+    assert_fails(
+        project.build(Origin::Path(project.folder.path().join("bad.tar.gz"))),
+        "bad.tar.gz",
+    );
+}
