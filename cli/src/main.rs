@@ -30,6 +30,8 @@ enum Command {
     Show(commands::show::Arguments),
     Export(commands::export::Arguments),
     Lit(commands::lit::Arguments),
+    Toolchain(commands::toolchain::Arguments),
+    Completions(commands::completions::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -39,6 +41,8 @@ fn main() -> ExitCode {
         Command::Show(arguments) => commands::show::main(arguments),
         Command::Export(arguments) => commands::export::main(arguments),
         Command::Lit(arguments) => commands::lit::main(arguments),
+        Command::Toolchain(arguments) => commands::toolchain::main(arguments),
+        Command::Completions(arguments) => commands::completions::main(arguments),
     };
     let exit = result.unwrap_or_else(|error| {
         terminal::error(format_args!("{error:#}"));

@@ -1,0 +1,244 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use console::style;
+use indicatif::HumanBytes;
+use repro_sandbox::Toolchain;
+use repro_sandbox::manifest::Manifest;
+use repro_toolchain::{Offer, Origin, Report, Request, Store, Variant};
+use serde_json::json;
+
+use crate::exit::Exit;
+use crate::progress::Phases;
+use crate::terminal::{self, count, say};
+
+/// List, fetch, build and publish toolchains
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Show what is installed and what the mirror offers
+    List {
+        /// Print each toolchain's manifest as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Install toolchains from the mirror, ready to run
+    Add {
+        /// A name such as llvm-22.1.8, or a version such as 22
+        #[arg(required = true, value_name = "TOOLCHAIN")]
+        specs: Vec<String>,
+    },
+    /// Remove toolchains and their native code
+    Remove {
+        /// A name such as llvm-22.1.8, or a version such as 22
+        #[arg(required = true, value_name = "TOOLCHAIN")]
+        specs: Vec<String>,
+    },
+    /// Install a toolchain for clang's driver tests in minutes, with no mirror
+    Starter {
+        /// An llvm-project folder or tarball to build FileCheck from [default: Debian's LLVM 22]
+        #[arg(long, value_name = "PATH")]
+        source: Option<PathBuf>,
+    },
+    /// Build a toolchain from a release, a commit or a work tree, and print its name
+    Build(Build),
+    /// Add an installed toolchain to the mirror in a folder
+    Publish {
+        #[arg(value_name = "TOOLCHAIN")]
+        spec: String,
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
+    /// Delete build folders and downloaded sources; toolchains stay
+    Clean,
+}
+
+#[derive(clap::Args)]
+struct Build {
+    /// A release such as 22, fetched from Debian's sources
+    #[arg(required_unless_present = "source", conflicts_with_all = ["source", "commit"])]
+    release: Option<String>,
+    /// An llvm-project folder, with its uncommitted changes, or a source tarball
+    #[arg(long, value_name = "PATH")]
+    source: Option<PathBuf>,
+    /// Build this commit of --source, and leave its work tree alone
+    #[arg(long, value_name = "REV", requires = "source")]
+    commit: Option<String>,
+    /// [default: FileCheck,count,not,split-file,llc,opt]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    tools: Vec<String>,
+    /// [default: AMDGPU,SPIRV,X86]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    targets: Vec<String>,
+    /// Build without assertions, as release bots do
+    #[arg(long, conflicts_with = "expensive_checks")]
+    no_assertions: bool,
+    /// Build with LLVM_ENABLE_EXPENSIVE_CHECKS
+    #[arg(long)]
+    expensive_checks: bool,
+    /// Build with LLVM_REVERSE_ITERATION
+    #[arg(long)]
+    reverse_iteration: bool,
+    /// The toolchain's name [default: its version, commit and variant]
+    #[arg(long)]
+    name: Option<String>,
+    /// How many compilers to run at once [default: one for each core]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    jobs: Option<u16>,
+}
+
+pub fn main(arguments: Arguments) -> Result<Exit> {
+    let store = Store::from_env()?;
+    let phases = Phases::default();
+    let report: Report = &|progress| phases.report(progress);
+    let installed = |manifest: Manifest| {
+        phases.clear();
+        say!("{}", manifest.name);
+        terminal::note(format_args!("ready; use it with `-t {}`", manifest.name));
+    };
+    match arguments.action {
+        Action::List { json } => list(&store, json)?,
+        Action::Add { specs } => {
+            for spec in specs {
+                let manifest = store.select(Some(&spec))?;
+                let folder = store.install(&manifest.name, report)?;
+                Toolchain::open(&folder, &store.home().compiled())?
+                    .prepare(&|progress| phases.report_compile(progress))?;
+                installed(manifest);
+            }
+        }
+        Action::Remove { specs } => {
+            for spec in specs {
+                let name = store.installed_name(&spec)?;
+                store.remove(&name)?;
+                say!("Removed {name}");
+            }
+        }
+        Action::Starter { source } => {
+            installed(store.install_starter(source.map(Origin::Path), report)?)
+        }
+        Action::Build(build) => installed(store.build(&build.into_request(), report)?),
+        Action::Publish { spec, folder } => {
+            let offer = store.publish(&store.installed_name(&spec)?, &folder, report)?;
+            phases.clear();
+            say!(
+                "Published {} ({})",
+                folder.join(offer.file).display(),
+                HumanBytes(offer.size)
+            );
+        }
+        Action::Clean => store.clean()?,
+    }
+    Ok(Exit::Success)
+}
+
+impl Build {
+    fn into_request(self) -> Request {
+        let origin = match (self.source, self.commit) {
+            (Some(repository), Some(revision)) => Origin::Commit {
+                repository,
+                revision,
+            },
+            (Some(path), None) => Origin::Path(path),
+            (None, _) => Origin::Release(self.release.unwrap_or_default()),
+        };
+        // CMake's lists have semicolons, and people paste them.
+        let names = |list: Vec<String>| {
+            let names = list
+                .iter()
+                .flat_map(|names| names.split(';'))
+                .map(str::trim);
+            names
+                .filter(|name| !name.is_empty())
+                .map(String::from)
+                .collect()
+        };
+        Request {
+            origin,
+            tools: names(self.tools),
+            targets: names(self.targets),
+            variant: Variant {
+                assertions: !self.no_assertions,
+                expensive_checks: self.expensive_checks,
+                reverse_iteration: self.reverse_iteration,
+            },
+            name: self.name,
+            jobs: self.jobs.map(usize::from),
+        }
+    }
+}
+
+fn list(store: &Store, as_json: bool) -> Result<()> {
+    // What is installed is worth showing even when the mirror is down.
+    let (offers, mirror_error) = match store.offered() {
+        Ok(offers) => (offers, None),
+        Err(error) => (Vec::new(), Some(error)),
+    };
+    let installed = store
+        .installed()?
+        .into_iter()
+        .map(|manifest| (manifest, None));
+    let offered = offers
+        .into_iter()
+        .filter(|offer| store.folder(&offer.manifest.name).is_none());
+    let mut rows: Vec<_> = installed
+        .chain(offered.map(|Offer { manifest, size, .. }| (manifest, Some(size))))
+        .collect();
+    rows.sort_by_cached_key(|(manifest, _)| manifest.version());
+    let default = store.select(None).ok().map(|manifest| manifest.name);
+
+    if as_json {
+        let rows = rows.iter().map(|(manifest, download)| {
+            let is_default = default.as_ref() == Some(&manifest.name);
+            json!({"installed": download.is_none(), "default": is_default, "manifest": manifest})
+        });
+        terminal::json(&json!({"toolchains": rows.collect::<Vec<_>>()}))?;
+    } else {
+        let width = rows
+            .iter()
+            .map(|(manifest, _)| manifest.name.len())
+            .max()
+            .unwrap_or(0);
+        for (manifest, download) in &rows {
+            let state = match download {
+                Some(size) => format!("on offer, {}", HumanBytes(*size)),
+                None if default.as_ref() == Some(&manifest.name) => "installed, default".to_owned(),
+                None => "installed".to_owned(),
+            };
+            say!(
+                "{:width$}  {state:19}  {}",
+                style(&manifest.name).bold(),
+                contents(manifest)
+            );
+        }
+    }
+    match mirror_error {
+        Some(error) => return Err(error.into()),
+        None if rows.is_empty() => terminal::note(repro_toolchain::Error::NoToolchains),
+        None => {}
+    }
+    Ok(())
+}
+
+/// The tools that people look for, a count of the rest, and the targets.
+fn contents(manifest: &Manifest) -> String {
+    let main = ["clang", "llc", "opt", "lld", "FileCheck"].into_iter();
+    let mut tools: Vec<_> = main
+        .filter(|tool| manifest.has_tool(tool))
+        .map(String::from)
+        .collect();
+    match manifest.tools.len() - tools.len() {
+        0 => {}
+        _ if tools.is_empty() => tools.clone_from(&manifest.tools),
+        rest => tools.push(count(rest, "more tool")),
+    }
+    match manifest.targets.join(", ") {
+        targets if targets.is_empty() => tools.join(", "),
+        targets => format!("{}; for {targets}", tools.join(", ")),
+    }
+}
