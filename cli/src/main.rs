@@ -1,5 +1,6 @@
 //! The `repro` program: arguments and terminal output.
 
+mod bot;
 mod commands;
 mod context;
 mod exit;

@@ -3,7 +3,9 @@
 use console::style;
 use repro_reproducers::{Outcome, Status, Step, Test};
 use repro_sandbox::manifest::Manifest;
+use repro_sandbox::rocm::Layout;
 
+use crate::bot;
 use crate::terminal::{self, count, plain, say};
 
 /// How many lines of an output are shown, unless all are asked for.
@@ -12,8 +14,13 @@ const SHOWN_LINES: usize = 80;
 /// Prints the verdict, then the failing RUN line and what it said.
 pub fn print(test: &Test, toolchain: &Manifest, outcome: &Outcome, verbose: bool) {
     let status = terminal::status(outcome.status);
+    bot::print_caveat(outcome);
+    let layout = match outcome.rocm.name.as_str() {
+        Layout::DEFAULT => String::new(),
+        name => format!(" with ROCm {name}"),
+    };
     say!(
-        "{status}: {} on {}",
+        "{status}: {} on {}{layout}",
         plain(&test.name()),
         plain(&outcome.toolchain)
     );
@@ -25,6 +32,7 @@ pub fn print(test: &Test, toolchain: &Manifest, outcome: &Outcome, verbose: bool
         ),
         _ => {}
     }
+    bot::print_reproduction(outcome);
     if verbose {
         outcome
             .steps

@@ -2,16 +2,19 @@
 
 use std::fmt;
 
+use repro_sandbox::rocm::Layout;
 use repro_sandbox::{Exit, Ran};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::bot::Reproduction;
 use crate::lit::RunLine;
 
 /// The result of a run. It holds no timing, so equal runs give equal bytes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Outcome {
     pub toolchain: String,
+    pub rocm: LayoutPin,
     pub status: Status,
     /// A hash of the status and of all that the steps printed, piped and wrote.
     pub digest: String,
@@ -22,8 +25,18 @@ pub struct Outcome {
     pub lacks: Lacks,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    /// How this compares with what a bot saw, if the test was imported from its log.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reproduction: Option<Reproduction>,
     /// The RUN lines that were started, in order.
     pub steps: Vec<Step>,
+}
+
+/// A ROCm layout's name, and the hash of its content.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct LayoutPin {
+    pub name: String,
+    pub hash: String,
 }
 
 /// lit's result words.
@@ -128,6 +141,8 @@ impl Outcome {
             reason,
             lacks: Lacks::default(),
             notes: Vec::new(),
+            rocm: LayoutPin::default(),
+            reproduction: None,
             steps,
         }
     }
@@ -135,6 +150,15 @@ impl Outcome {
     /// The step that ended the test, if one failed or was cut short.
     pub fn failing_step(&self) -> Option<&Step> {
         self.steps.last().filter(|step| !step.ending.is_success())
+    }
+}
+
+impl From<&Layout> for LayoutPin {
+    fn from(layout: &Layout) -> Self {
+        Self {
+            name: layout.name().to_owned(),
+            hash: layout.hash().to_owned(),
+        }
     }
 }
 

@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 use repro_sandbox::fs::{FileSystem, HostFolder, Node, Tree, path};
+use repro_sandbox::rocm::Layout;
 use serde::{Deserialize, Serialize};
 
+use crate::bot::Bot;
 use crate::lit::Config;
 
 #[derive(Clone, Debug)]
@@ -23,6 +25,10 @@ pub struct Test {
     pub aliases: BTreeMap<String, String>,
     /// RUN lines to use in place of the file's, by line number. Substitutions apply to them.
     pub replaced_lines: BTreeMap<u32, String>,
+    /// The ROCm layout to run on, unless the run names another.
+    pub rocm: Option<Layout>,
+    /// What a bot saw, if the test was imported from its log.
+    pub bot: Option<Bot>,
     /// Where the source tree is on this machine, if it is.
     pub host_root: Option<PathBuf>,
 }
@@ -73,6 +79,8 @@ impl Test {
             missing: BTreeSet::new(),
             aliases: BTreeMap::new(),
             replaced_lines: BTreeMap::new(),
+            rocm: None,
+            bot: None,
             host_root: None,
         }
     }

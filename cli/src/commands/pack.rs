@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result, ensure};
 use repro_reproducers::Bundle;
 use repro_reproducers::bundle::Packed;
+use repro_sandbox::rocm::Layout;
 
 use super::show;
 use crate::context::{Context, RunFlags};
@@ -26,6 +27,9 @@ pub struct Arguments {
     /// Also take this file or folder, even from outside the test's source tree
     #[arg(long, value_name = "PATH")]
     include: Vec<PathBuf>,
+    /// The ROCm layout to pin: a name, or a file from `repro rocm capture`
+    #[arg(long, value_name = "LAYOUT", value_parser = Layout::find)]
+    rocm: Option<Layout>,
     #[command(flatten)]
     flags: RunFlags,
 }
@@ -41,7 +45,8 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
         "{} is the test itself; name another file for the bundle",
         output.display()
     );
-    let context = Context::new(&arguments.flags)?;
+    let mut context = Context::new(&arguments.flags)?;
+    context.options.rocm = arguments.rocm;
     let toolchain = context.toolchain(arguments.toolchain.as_deref())?;
     let pack = || Bundle::pack(&test, &arguments.include, &toolchain, &context.options);
     let Packed { bundle, outcome } = context

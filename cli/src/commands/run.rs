@@ -1,8 +1,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use repro_sandbox::rocm::Layout;
 use serde_json::json;
 
+use crate::bot::BotFlags;
 use crate::context::{Context, RunFlags};
 use crate::exit::Exit;
 use crate::{input, terminal, verdict};
@@ -18,6 +20,9 @@ pub struct Arguments {
     /// A toolchain's name or version, such as llvm-22.1.8 or 22 [default: the newest]
     #[arg(short, long)]
     toolchain: Option<String>,
+    /// A ROCm layout's name, or a file from `repro rocm capture` [default: the bundle's, or none]
+    #[arg(long, value_name = "LAYOUT", value_parser = Layout::find)]
+    rocm: Option<Layout>,
     /// Show every RUN line, with all its output
     #[arg(short, long)]
     verbose: bool,
@@ -25,12 +30,16 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    bot: BotFlags,
+    #[command(flatten)]
     flags: RunFlags,
 }
 
 pub fn main(arguments: Arguments) -> Result<Exit> {
     let test = input::bundle_or_test(&arguments.input)?;
-    let context = Context::new(&arguments.flags)?;
+    let mut context = Context::new(&arguments.flags)?;
+    context.options.rocm = arguments.rocm;
+    arguments.bot.apply(&test, &mut context.options)?;
     let toolchain = context.toolchain(arguments.toolchain.as_deref())?;
     let outcome = context
         .pool

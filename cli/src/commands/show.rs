@@ -21,6 +21,9 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
     let bundle = input::bundle(&arguments.bundle)?;
     print_contents(&bundle);
     let test = bundle.test();
+    if let Some(bot) = &test.bot {
+        crate::bot::print_record(bot);
+    }
     say!("\n{}", style("RUN lines").bold());
     match Directives::parse(&test.read(&test.path).unwrap_or_default()) {
         Err(problem) => say!("  {problem}"),
@@ -50,6 +53,9 @@ pub fn print_contents(bundle: &Bundle) {
             _ => continue,
         };
         say!("{size:>12}  {}", plain(&name));
+    }
+    if let Some(layout) = &bundle.manifest.rocm {
+        say!("{:>12}  {} ({:.12})", "ROCm", layout.name(), layout.hash());
     }
     for name in &bundle.manifest.missing {
         say!("{:>12}  {}", style("left out").yellow(), plain(name));

@@ -61,6 +61,7 @@ impl Bundle {
             source: variable("source"),
             build: variable("build"),
             tools: None,
+            ..Mounts::default()
         };
         let script_for = |targets: Vec<String>| {
             let build = Build {

@@ -10,10 +10,12 @@ use std::io;
 use std::path::PathBuf;
 
 use repro_sandbox::fs::{Node, Tree};
+use repro_sandbox::rocm::Layout;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub use self::pack::Packed;
+use crate::bot::Bot;
 use crate::{RunError, Suite, Test, TestError};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,6 +42,13 @@ pub struct Manifest {
     /// RUN lines to use in place of the test's, by line number.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub replaced_lines: BTreeMap<u32, String>,
+    /// The ROCm layout to run on, whole and with its hash.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Object>)]
+    pub rocm: Option<Layout>,
+    /// What a bot saw, if the bundle was imported from its log.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bot: Option<Bot>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -88,6 +97,8 @@ impl Manifest {
             missing: test.missing.clone(),
             aliases: test.aliases.clone(),
             replaced_lines: test.replaced_lines.clone(),
+            rocm: test.rocm.clone(),
+            bot: test.bot.clone(),
         }
     }
 }
@@ -108,6 +119,8 @@ impl Bundle {
             missing: manifest.missing,
             aliases: manifest.aliases,
             replaced_lines: manifest.replaced_lines,
+            rocm: manifest.rocm,
+            bot: manifest.bot,
             ..Test::new(
                 Node::Folder(self.files.clone()),
                 manifest.test,

@@ -51,6 +51,7 @@ impl Bundle {
         }
 
         let mut manifest = Manifest::of(&test);
+        manifest.rocm = options.rocm.clone().or(manifest.rocm);
         manifest.missing.extend(session.withheld());
         let seen = session.observations.seen();
         let mut nodes = Vec::new();

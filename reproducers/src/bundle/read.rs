@@ -115,6 +115,14 @@ impl Bundle {
         for name in manifest.missing.iter().chain(manifest.aliases.keys()) {
             check_length(name)?;
         }
+        for mounts in manifest.bot.iter().flat_map(|bot| &bot.mounts) {
+            for folder in [&mounts.source, &mounts.build]
+                .into_iter()
+                .chain(&mounts.tools)
+            {
+                check_length(folder)?;
+            }
+        }
         let bundle = Self { manifest, files };
         let test = &bundle.manifest.test;
         match bundle.test().read(test) {

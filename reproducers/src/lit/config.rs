@@ -10,10 +10,12 @@ use super::substitutions::Substitutions;
 use crate::Suite;
 
 /// Where a test sees its source tree, its temporary files and the toolchain.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Mounts {
     pub source: String,
     pub build: String,
+    /// The folder of the source tree whose shape `build` repeats. Empty for its top.
+    pub mirrored: String,
     /// The folder that holds `bin/`, if not the toolchain's usual one.
     pub tools: Option<String>,
 }
@@ -80,6 +82,7 @@ impl Default for Mounts {
         Self {
             source: "/src".to_owned(),
             build: "/build".to_owned(),
+            mirrored: String::new(),
             tools: None,
         }
     }
@@ -93,7 +96,8 @@ impl Mounts {
     }
 
     pub fn working_folder(&self, test_path: &str) -> String {
-        path::parent(&path::join(&self.build, test_path)).to_owned()
+        let inside = path::strip_folder(test_path, &self.mirrored).unwrap_or(test_path);
+        path::parent(&path::join(&self.build, inside)).to_owned()
     }
 }
 

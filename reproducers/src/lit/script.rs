@@ -117,7 +117,15 @@ impl Script {
 
         let mut substitutions = self.config.substitutions_for(&test.path, mounts);
         let mut size = 0;
-        for (line, directive) in script {
+        // A bot's version of the test may have had more RUN lines than this one.
+        let last_run = script
+            .iter()
+            .rfind(|(_, it)| matches!(it, Directive::Run(_)));
+        let added = test
+            .replaced_lines
+            .range(last_run.map_or(0, |(line, _)| line + 1)..);
+        let added = Vec::from_iter(added.map(|(line, text)| (*line, Directive::Run(text.clone()))));
+        for (line, directive) in script.iter().chain(&added) {
             let at_line = |problem: String| {
                 format!("line {line} of {}: {problem}", path::file_name(&test.path))
             };

@@ -2,7 +2,8 @@
 //!
 //! Commands come from the RUN lines, never from the shell's trace, which drops redirections.
 
-use super::{Command, FailureStatus};
+use super::Command;
+use crate::Status;
 
 #[derive(Debug, Default)]
 pub(super) struct Body {
@@ -13,7 +14,7 @@ pub(super) struct Body {
     pub unit_cases: Vec<String>,
     is_unit_test: bool,
     /// The status that the body itself gives away.
-    telltale: Option<FailureStatus>,
+    telltale: Option<Status>,
     /// The last RUN line that was started.
     reached: Option<u32>,
     section: Section,
@@ -105,11 +106,11 @@ impl Body {
     }
 
     /// The status, for when no result line or summary gives it.
-    pub fn status(&self) -> FailureStatus {
+    pub fn status(&self) -> Status {
         match (self.telltale, self.exit_code) {
             (Some(status), _) => status,
-            (None, Some(0)) => FailureStatus::Xpass,
-            (None, _) => FailureStatus::Fail,
+            (None, Some(0)) => Status::Xpass,
+            (None, _) => Status::Fail,
         }
     }
 
@@ -149,10 +150,10 @@ impl Body {
                 None => code.parse().ok(),
             };
         } else if line.starts_with("Timeout: ") {
-            self.telltale = Some(FailureStatus::Timeout);
+            self.telltale = Some(Status::Timeout);
         } else {
             if line.starts_with("Test has ") || line.starts_with("Exception during script") {
-                self.telltale = Some(FailureStatus::Unresolved);
+                self.telltale = Some(Status::Unresolved);
             }
             self.push_trace(line);
         }
@@ -225,7 +226,7 @@ impl Body {
         } else if let Some((number, rest)) = after_marker(line, "# shell parser error on ") {
             self.start_traced_command(number, rest.trim_start_matches(':'));
             self.end_command(true);
-            self.telltale = Some(FailureStatus::Unresolved);
+            self.telltale = Some(Status::Unresolved);
             self.output = format!("{line}\n");
         } else if let Some((number, rest)) =
             after_marker(line, "# ").or_else(|| after_marker(line, ""))

@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use super::body::Body;
 use super::name::Name;
-use super::{Failure, FailureStatus, Origin};
+use super::{Failure, Origin};
+use crate::Status;
 
 #[derive(Default)]
 pub(super) struct Failures {
@@ -29,7 +30,7 @@ impl Failures {
     }
 
     /// Records a result line or a row of the summary.
-    pub fn add_status(&mut self, name: Name, status: FailureStatus, origin: &Origin) {
+    pub fn add_status(&mut self, name: Name, status: Status, origin: &Origin) {
         if self.unit_cases.contains(&name) {
             return;
         }
@@ -80,7 +81,7 @@ impl Failures {
             let failure = Failure {
                 suite: name.suite.clone(),
                 test: name.test.clone(),
-                status: FailureStatus::Fail,
+                status: Status::Fail,
                 exit_code: None,
                 commands: Vec::new(),
                 failing_line: None,

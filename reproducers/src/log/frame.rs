@@ -10,7 +10,8 @@ use super::body::Body;
 use super::failures::Failures;
 use super::name::Name;
 use super::transport::{Lines, Margin};
-use super::{Crash, FailureStatus, Log, Origin, crash};
+use super::{Crash, Log, Origin, crash, failure_status};
+use crate::Status;
 
 pub(super) fn read(text: &str) -> Log {
     let mut reader = Reader {
@@ -84,7 +85,7 @@ struct Reader<'a> {
 enum State {
     Outside,
     Body(Owner, Box<Body>),
-    Summary(FailureStatus),
+    Summary(Status),
 }
 
 enum Owner {
@@ -191,12 +192,12 @@ impl Reader<'_> {
             let (name, counter) = rest.rsplit_once(" (")?;
             let is_counter = counter.contains(" of ") && counter.contains(')');
             let is_one_line = is_counter && !name.contains(STARS) && !name.contains(" of ");
-            FailureStatus::from_word(word).zip(Name::parse(name).filter(|_| is_one_line))
+            failure_status(word).zip(Name::parse(name).filter(|_| is_one_line))
         });
         let without_counter = || {
             let (word, name) = text.split_once(": ")?;
             let name = Name::parse(name).filter(|name| !name.test.contains(' '));
-            FailureStatus::from_word(word).zip(name)
+            failure_status(word).zip(name)
         };
         let Some((status, name)) = result.or_else(without_counter) else {
             self.margin = outer;
@@ -235,10 +236,10 @@ impl Reader<'_> {
         }
         self.margin = Margin::like(prefix);
         self.state = State::Summary(match anchor.split(' ').next() {
-            Some("Timed") => FailureStatus::Timeout,
-            Some("Unexpectedly" | "Unexpected") => FailureStatus::Xpass,
-            Some("Unresolved") => FailureStatus::Unresolved,
-            _ => FailureStatus::Fail,
+            Some("Timed") => Status::Timeout,
+            Some("Unexpectedly" | "Unexpected") => Status::Xpass,
+            Some("Unresolved") => Status::Unresolved,
+            _ => Status::Fail,
         });
         true
     }

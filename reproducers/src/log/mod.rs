@@ -23,7 +23,8 @@ mod transport;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub use name::project_folders;
+pub(crate) use self::name::project_folder;
+use crate::Status;
 
 /// The largest log that is read.
 pub const MAX_BYTES: u64 = 1 << 30;
@@ -62,7 +63,7 @@ pub struct Failure {
     pub suite: String,
     /// The test's path in its suite.
     pub test: String,
-    pub status: FailureStatus,
+    pub status: Status,
     pub exit_code: Option<i64>,
     pub commands: Vec<Command>,
     /// The RUN line that failed, if the log tells.
@@ -70,16 +71,6 @@ pub struct Failure {
     /// What the failing RUN line wrote to stderr, shortened, without FileCheck's input dump.
     pub output: String,
     pub origin: Origin,
-}
-
-/// The results that lit counts as failures.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "UPPERCASE")]
-pub enum FailureStatus {
-    Fail,
-    Timeout,
-    Xpass,
-    Unresolved,
 }
 
 /// A RUN line as the log shows it, with the bot's paths substituted.
@@ -126,7 +117,7 @@ pub struct Listing {
 pub struct ListedFailure {
     pub suite: String,
     pub test: String,
-    pub status: FailureStatus,
+    pub status: Status,
     pub exit_code: Option<i64>,
     /// How many RUN lines the log shows.
     pub commands: usize,
@@ -142,16 +133,16 @@ pub enum LogError {
     Report { format: &'static str, cause: String },
 }
 
-impl Log {
-    pub fn listing(&self) -> Listing {
-        let failures = self.failures.iter().map(|failure| ListedFailure {
+impl Listing {
+    pub fn of<'a>(failures: impl IntoIterator<Item = &'a Failure>) -> Self {
+        let failures = failures.into_iter().map(|failure| ListedFailure {
             suite: failure.suite.clone(),
             test: failure.test.clone(),
             status: failure.status,
             exit_code: failure.exit_code,
             commands: failure.commands.len(),
         });
-        Listing {
+        Self {
             failures: failures.collect(),
         }
     }
@@ -164,19 +155,13 @@ impl Failure {
     }
 }
 
-impl FailureStatus {
-    const ALL: [Self; 4] = [Self::Fail, Self::Timeout, Self::Xpass, Self::Unresolved];
-
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Fail => "FAIL",
-            Self::Timeout => "TIMEOUT",
-            Self::Xpass => "XPASS",
-            Self::Unresolved => "UNRESOLVED",
-        }
-    }
-
-    fn from_word(word: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|status| status.word() == word)
-    }
+/// The status that `word` names, if lit counts it as a failure.
+fn failure_status(word: &str) -> Option<Status> {
+    let failures = [
+        Status::Fail,
+        Status::Timeout,
+        Status::Xpass,
+        Status::Unresolved,
+    ];
+    failures.into_iter().find(|status| status.as_str() == word)
 }

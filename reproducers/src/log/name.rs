@@ -25,19 +25,12 @@ const SUITES: [(&str, &str); 8] = [
     ("LLVM", "llvm"),
 ];
 
-/// The folders of llvm-project that may hold a suite's tests, the likeliest first.
-pub fn project_folders(suite: &str) -> Vec<String> {
-    let own = SUITES
+/// The folder of llvm-project that holds a suite's tests.
+pub(crate) fn project_folder(suite: &str) -> Option<String> {
+    let (_, folder) = SUITES
         .iter()
-        .find(|(name, _)| name.eq_ignore_ascii_case(suite));
-    match own {
-        Some((_, folder)) => vec![format!("{folder}/test")],
-        None => SUITES
-            .iter()
-            .rev()
-            .map(|(_, folder)| format!("{folder}/test"))
-            .collect(),
-    }
+        .find(|(name, _)| name.eq_ignore_ascii_case(suite))?;
+    Some(format!("{folder}/test"))
 }
 
 impl Name {

@@ -8,7 +8,8 @@ use serde::Deserialize;
 use super::body::Body;
 use super::failures::Failures;
 use super::name::Name;
-use super::{FailureStatus, Log, LogError, Origin};
+use super::{Log, LogError, Origin, failure_status};
+use crate::Status;
 
 /// None if the text is not a report.
 pub(super) fn read(text: &str) -> Option<Result<Log, LogError>> {
@@ -49,11 +50,11 @@ struct JsonTest {
 /// Each test is boiled down as it is parsed, so that a report's output is never held twice.
 #[derive(Deserialize)]
 #[serde(from = "JsonTest")]
-struct JsonFailure(Option<Box<(Name, FailureStatus, Body)>>);
+struct JsonFailure(Option<Box<(Name, Status, Body)>>);
 
 impl From<JsonTest> for JsonFailure {
     fn from(test: JsonTest) -> Self {
-        let failed = FailureStatus::from_word(&test.code).zip(Name::parse(&test.name));
+        let failed = failure_status(&test.code).zip(Name::parse(&test.name));
         Self(failed.map(|(status, name)| {
             Box::new((name, status, Body::parse(&test.output.unwrap_or_default())))
         }))

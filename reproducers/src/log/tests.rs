@@ -188,7 +188,7 @@ fn check(log: &str, expected: &[&str]) {
             .count();
         format!(
             "{} {} exit={:?} commands={complete}/{} at={:?}",
-            failure.status.word(),
+            failure.status,
             failure.name(),
             failure.exit_code,
             failure.commands.len(),

@@ -66,8 +66,11 @@ impl Cache {
             missing,
             aliases,
             replaced_lines,
+            rocm: _,
+            bot: _,
             host_root,
         } = test;
+        let layout = options.layout_for(test);
         let host_root = host_root.as_deref().map(Path::to_string_lossy);
         let key = (
             text,
@@ -79,6 +82,7 @@ impl Cache {
             host_root,
             toolchain,
             options,
+            (layout.name(), layout.hash()),
         );
         let key = short_hash(&serde_json::to_vec(&key).expect("plain data"));
         Entry {

@@ -6,6 +6,7 @@ mod steps;
 
 use std::sync::Arc;
 
+use repro_sandbox::rocm::Layout;
 use repro_sandbox::{Cancel, CompileProgress, Limits, Toolchain};
 use serde::Serialize;
 
@@ -22,6 +23,9 @@ pub struct RunOptions {
     pub mounts: Mounts,
     /// The host triple to imitate, if not the toolchain's own.
     pub default_triple: Option<String>,
+    /// The ROCm layout, if not the test's own. The key holds the one that applies.
+    #[serde(skip)]
+    pub rocm: Option<Layout>,
     /// Whether to keep the text that steps pipe and write, which a diff needs.
     pub capture: bool,
     #[serde(skip)]
@@ -31,6 +35,13 @@ pub struct RunOptions {
     /// Told how a toolchain's first compile is going.
     #[serde(skip)]
     pub on_compile: Option<Arc<CompileObserver>>,
+}
+
+impl RunOptions {
+    /// The layout that `test` runs on.
+    pub fn layout_for(&self, test: &Test) -> Layout {
+        self.rocm.clone().or(test.rocm.clone()).unwrap_or_default()
+    }
 }
 
 pub type CompileObserver = dyn Fn(CompileProgress) + Send + Sync;
@@ -46,6 +57,17 @@ pub enum RunError {
 /// Runs `test`, or recalls its outcome. On a thread of [`repro_sandbox::thread_pool`], independent
 /// RUN lines run at once.
 pub fn run(
+    test: &Test,
+    toolchain: &Arc<Toolchain>,
+    options: &RunOptions,
+) -> Result<Outcome, RunError> {
+    let mut outcome = run_or_recall(test, toolchain, options)?;
+    let bot = test.bot.as_ref();
+    outcome.reproduction = bot.map(|bot| bot.compare(&outcome, toolchain.manifest(), options));
+    Ok(outcome)
+}
+
+fn run_or_recall(
     test: &Test,
     toolchain: &Arc<Toolchain>,
     options: &RunOptions,

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use repro_sandbox::fs::{Node, Observations, Tree, path};
+use repro_sandbox::fs::{Node, Observations, path};
+use repro_sandbox::rocm::Layout;
 use repro_sandbox::{Halt, Setup, Shell, Toolchain, Unsupported};
 
 use super::steps::{self, Finished};
@@ -31,7 +32,14 @@ impl<'a> Session<'a> {
     pub fn new(test: &'a Test, toolchain: &'a Arc<Toolchain>, options: &'a RunOptions) -> Self {
         let mounts = &options.mounts;
         let in_source = |file: &str| path::normalize(&path::join(&mounts.source, file));
-        let mut tree = Tree::new();
+        let mut tree = options.layout_for(test).tree().clone();
+        let prefix = mounts
+            .tools
+            .as_deref()
+            .unwrap_or(toolchain.manifest().prefix());
+        if !tree.is_empty() && path::strip_folder(prefix, Layout::TOOLS).is_none() {
+            tree.insert_link(Layout::TOOLS, prefix);
+        }
         for file in &test.missing {
             tree.insert(&in_source(file), Node::Missing);
         }
@@ -92,6 +100,14 @@ impl<'a> Session<'a> {
 
     /// Runs the RUN lines, up to the first that fails.
     pub fn run(&mut self) -> Result<Outcome, RunError> {
+        let rocm = (&self.options.layout_for(self.test)).into();
+        Ok(Outcome {
+            rocm,
+            ..self.run_script()?
+        })
+    }
+
+    fn run_script(&mut self) -> Result<Outcome, RunError> {
         let toolchain = &self.toolchain.manifest().name;
         let script = match &self.script {
             Ok(script) => script,

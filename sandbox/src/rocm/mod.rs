@@ -83,6 +83,9 @@ impl Layout {
     /// The layout of a run that names no other.
     pub const DEFAULT: &str = "none";
 
+    /// Where the link that stands for an install's own clang expects the toolchain.
+    pub const TOOLS: &str = "/llvm";
+
     /// The built-in layouts' names: releases from the oldest, then distributions.
     pub fn names() -> impl Iterator<Item = &'static str> {
         BUILTIN.iter().map(|(name, _)| *name)
