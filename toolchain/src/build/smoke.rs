@@ -53,6 +53,8 @@ pub fn check(folder: &Path, home: &Home, report: Report) -> Result<()> {
         let ran = shell.run(&line, number, TIME);
         let ending = match ran.exit {
             Ok(Exit::Code(code)) if code == 0 || !must_succeed => continue,
+            // `not` takes the flag for a program to start.
+            Err(Halt::Unsupported(_)) if !must_succeed => continue,
             Ok(Exit::Code(code)) => format!("exited with {code}"),
             Ok(Exit::Signal(signal)) => format!("died of signal {signal}"),
             Err(Halt::Unsupported(reason)) => format!("cannot run: {reason}"),

@@ -29,11 +29,15 @@ endforeach()
 ";
 
 /// Prints from its constructor, from its own code, from the library and from a header.
-const TOOL: &str = r#"#include <stdio.h>
+/// Like `not`, it starts its argument.
+const TOOL: &str = r#"#include <spawn.h>
+#include <stdio.h>
 #include <sys/statvfs.h>
 const char *library(), *header0();
 static int constructed = printf("NAME-constructor ");
-int main(int, char **) {
+int main(int count, char **arguments) {
+  pid_t child;
+  if (count > 1) posix_spawn(&child, arguments[1], nullptr, nullptr, arguments + 1, nullptr);
   struct statvfs disk;
   printf("own-1 %s %s statvfs=%d", library(), header0(), statvfs("/", &disk));
 }
