@@ -28,9 +28,12 @@ struct Cli {
 enum Command {
     Run(commands::run::Arguments),
     Pack(commands::pack::Arguments),
+    Import(commands::import::Arguments),
     Show(commands::show::Arguments),
     Export(commands::export::Arguments),
     Lit(commands::lit::Arguments),
+    Gallery(commands::gallery::Arguments),
+    Rocm(commands::rocm::Arguments),
     Toolchain(commands::toolchain::Arguments),
     Completions(commands::completions::Arguments),
 }
@@ -39,9 +42,12 @@ fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Run(arguments) => commands::run::main(arguments),
         Command::Pack(arguments) => commands::pack::main(arguments),
+        Command::Import(arguments) => commands::import::main(arguments),
         Command::Show(arguments) => commands::show::main(arguments),
         Command::Export(arguments) => commands::export::main(arguments),
         Command::Lit(arguments) => commands::lit::main(arguments),
+        Command::Gallery(arguments) => commands::gallery::main(arguments),
+        Command::Rocm(arguments) => commands::rocm::main(arguments),
         Command::Toolchain(arguments) => commands::toolchain::main(arguments),
         Command::Completions(arguments) => commands::completions::main(arguments),
     };

@@ -2,7 +2,9 @@
 // shipped in ROCm 6.3. So a newer clang stops working with an installed 6.2.
 
 // RUN: %clang -### --target=x86_64-linux-gnu --offload-arch=gfx90a \
-// RUN:   --rocm-path=/opt/rocm -nogpuinc -c %s 2>&1 | FileCheck %s
+// RUN:   --rocm-path=/opt/rocm -nogpuinc -c %s 2>&1 \
+// RUN:   | FileCheck --dump-input=never %s
 
 // CHECK-NOT: error:
-// CHECK: "-mlink-builtin-bitcode" "{{[^"]*}}oclc_isa_version_90a.bc"
+// CHECK: "-cc1"
+// CHECK-SAME: "-mlink-builtin-bitcode" "{{[^"]*}}oclc_isa_version_90a.bc"

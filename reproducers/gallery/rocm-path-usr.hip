@@ -5,8 +5,9 @@
 // DEFINE:   -resource-dir=/usr/lib/llvm-17/lib/clang/17 --offload-arch=gfx900 \
 // DEFINE:   -mcode-object-version=5 -c %s 2>&1
 
-// RUN: %{compile} | FileCheck %s
-// RUN: env ROCM_PATH=/usr %{compile} | FileCheck %s
+// RUN: %{compile} | FileCheck --dump-input=never %s
+// RUN: env ROCM_PATH=/usr %{compile} | FileCheck --dump-input=never %s
 
 // CHECK-NOT: error:
-// CHECK: "/usr/lib/llvm-17/lib/clang/17/amdgcn/bitcode/ocml.bc"
+// CHECK: "-cc1"
+// CHECK-SAME: "/usr/lib/llvm-17/lib/clang/17/amdgcn/bitcode/ocml.bc"

@@ -2,7 +2,10 @@
 // of the other; later releases no longer do.
 
 // RUN: /opt/spack/llvm-amdgpu-4.0.0-k7wd2ra/bin/clang -no-canonical-prefixes \
-// RUN:   -### -v --target=x86_64-linux-gnu --offload-arch=gfx900 -nogpulib \
-// RUN:   -c %s 2>&1 | FileCheck %s
+// RUN:   -### --target=x86_64-linux-gnu --offload-arch=gfx900 -nogpulib \
+// RUN:   -c %s 2>&1 \
+// RUN:   | FileCheck --dump-input=never %s
 
-// CHECK: Found HIP installation: /opt/spack/hip-4.0.0-{{[a-z0-9]+}}, version 4.0.
+// CHECK-NOT: error:
+// CHECK: "-cc1"
+// CHECK-SAME: "/opt/spack/hip-4.0.0-{{[a-z0-9]+}}/include"

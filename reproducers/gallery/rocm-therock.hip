@@ -4,8 +4,9 @@
 // DEFINE: %{compile} = /opt/rocm/lib/llvm/bin/clang -no-canonical-prefixes -### \
 // DEFINE:   --target=x86_64-linux-gnu --offload-arch=gfx900 -c %s 2>&1
 
-// RUN: %{compile} | FileCheck %s
-// RUN: env ROCM_PATH=/opt/rocm %{compile} | FileCheck %s
+// RUN: %{compile} | FileCheck --dump-input=never %s
+// RUN: env ROCM_PATH=/opt/rocm %{compile} | FileCheck --dump-input=never %s
 
 // CHECK-NOT: error:
-// CHECK: amdgcn/bitcode/ocml.bc"
+// CHECK: "-cc1"
+// CHECK-SAME: amdgcn/bitcode/ocml.bc"

@@ -14,6 +14,7 @@
 
 mod diagnosis;
 pub mod fs;
+mod libraries;
 mod limits;
 pub mod llvm;
 pub mod manifest;

@@ -66,6 +66,14 @@ pub enum Unsupported {
     Input {
         path: String,
     },
+    /// A header of the C or C++ library, or of HIP.
+    Header {
+        name: String,
+    },
+    /// A function of ROCm's device libraries, which are empty in every layout.
+    DeviceFunction {
+        name: String,
+    },
     /// Something that a tool asked of the system, such as `dlopen`.
     SystemCall {
         name: String,
@@ -134,6 +142,14 @@ impl fmt::Display for Unsupported {
                 write!(f, "the sandbox cannot execute the compiled program {path}")
             }
             Self::Input { path } => write!(f, "the input {path} was not supplied"),
+            Self::Header { name } => write!(
+                f,
+                "the sandbox has no library headers, and the test includes <{name}>"
+            ),
+            Self::DeviceFunction { name } => write!(
+                f,
+                "the sandbox's device libraries are empty, and the test calls {name}"
+            ),
             Self::SystemCall { name } => write!(f, "a tool needs {name}, which the sandbox lacks"),
             Self::Syntax { what } => write!(f, "the sandbox's shell does not have {what}"),
             Self::Limit { limit, value } => {

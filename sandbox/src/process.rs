@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::fs::{FileKind, FsError, Node, path};
 use crate::step::Step;
 use crate::stream::{Io, Stream};
-use crate::{Halt, Limit, Unsupported, diagnosis, llvm, shell, threads, wasm};
+use crate::{Halt, Limit, Unsupported, diagnosis, libraries, llvm, shell, threads, wasm};
 
 pub type Environment = BTreeMap<String, String>;
 
@@ -149,8 +149,13 @@ fn run_tool(step: &Arc<Step>, tool: &str, mut launch: Launch) -> Result<Exit, Ha
     let program = toolchain.program(tool);
     let program = program.map_err(|error| Halt::Broken(error.to_string()))?;
     let stderr = launch.io.stderr.tap();
+    let wants_libraries = libraries::are_wanted(&launch.arguments);
     let exit = threads::on_large_stack(|| wasm::run(&program, step, tool, launch))
         .map_err(|error| Halt::Broken(format!("cannot start {tool}: {error}")))??;
-    diagnosis::examine(step, toolchain, exit, &stderr.text())?;
+    let stderr = stderr.text();
+    diagnosis::examine(step, toolchain, exit, &stderr)?;
+    if wants_libraries && !exit.is_success() {
+        libraries::examine(&stderr)?;
+    }
     Ok(exit)
 }

@@ -20,7 +20,7 @@ mod store;
 mod tools;
 mod yowasp;
 
-pub use build::{Origin, Request, Variant};
+pub use build::{Origin, Request, Variant, release_tests};
 pub use error::{Error, Result};
 pub use home::Home;
 pub use mirror::{Mirror, Offer};

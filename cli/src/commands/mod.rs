@@ -2,8 +2,11 @@
 
 pub mod completions;
 pub mod export;
+pub mod gallery;
+pub mod import;
 pub mod lit;
 pub mod pack;
+pub mod rocm;
 pub mod run;
 pub mod show;
 pub mod toolchain;

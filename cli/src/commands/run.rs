@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use repro_reproducers::Test;
 use repro_sandbox::rocm::Layout;
 use serde_json::json;
 
@@ -17,6 +18,13 @@ use crate::{input, terminal, verdict};
 pub struct Arguments {
     #[arg(value_name = "BUNDLE_OR_TEST")]
     input: PathBuf,
+    #[command(flatten)]
+    options: Options,
+}
+
+// `repro gallery run` takes these too.
+#[derive(clap::Args)]
+pub struct Options {
     /// A toolchain's name or version, such as llvm-22.1.8 or 22 [default: the newest]
     #[arg(short, long)]
     toolchain: Option<String>,
@@ -36,18 +44,21 @@ pub struct Arguments {
 }
 
 pub fn main(arguments: Arguments) -> Result<Exit> {
-    let test = input::bundle_or_test(&arguments.input)?;
+    run(&input::bundle_or_test(&arguments.input)?, arguments.options)
+}
+
+pub fn run(test: &Test, arguments: Options) -> Result<Exit> {
     let mut context = Context::new(&arguments.flags)?;
     context.options.rocm = arguments.rocm;
-    arguments.bot.apply(&test, &mut context.options)?;
+    arguments.bot.apply(test, &mut context.options)?;
     let toolchain = context.toolchain(arguments.toolchain.as_deref())?;
     let outcome = context
         .pool
-        .install(|| repro_reproducers::run(&test, &toolchain, &context.options))?;
+        .install(|| repro_reproducers::run(test, &toolchain, &context.options))?;
     if arguments.json {
         terminal::json(&json!({ "runs": [&outcome] }))?;
     } else {
-        verdict::print(&test, toolchain.manifest(), &outcome, arguments.verbose);
+        verdict::print(test, toolchain.manifest(), &outcome, arguments.verbose);
     }
     Ok(outcome.status.into())
 }

@@ -125,15 +125,9 @@ impl Case {
         }
     }
 
-    /// Whether `source` has this case's test. It has if the case needs none.
-    pub fn is_in(&self, source: &Source) -> bool {
-        match self {
-            Self::Lit(failure) => !matches!(
-                locate(failure, &Folders::of(failure), source),
-                Err(ImportError::NoTest { .. })
-            ),
-            _ => true,
-        }
+    /// Whether importing it takes a test from LLVM's source.
+    pub fn needs_test(&self) -> bool {
+        matches!(self, Self::Lit(failure) if !failure.is_unit_test())
     }
 
     /// Makes the bundle. A lit test is run on `toolchain` to find its inputs, and the bundle pins
@@ -247,10 +241,7 @@ fn import_failure(
 
 /// The test that `failure` is about, at its place in a checkout even if `source` is only part of one.
 fn locate(failure: &Failure, folders: &Folders, source: &Source) -> Result<Test, ImportError> {
-    if failure.suite.ends_with("-Unit")
-        || failure.test.starts_with("./")
-        || failure.test.contains("/./")
-    {
+    if failure.is_unit_test() {
         return Err(ImportError::UnitTest);
     }
     let in_folder = |folder: &String| format!("{folder}/{}", failure.test);

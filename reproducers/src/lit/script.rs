@@ -151,6 +151,48 @@ impl Script {
                 }
             }
         }
+        // No toolchain would help, so this outranks any other reason.
+        if let Some((line, program)) = built_program(&self.lines) {
+            let program = path::file_name(&program);
+            self.excluded = Some(Skip {
+                targets: Vec::new(),
+                reason: format!(
+                    "RUN line {line} executes {program}, a program that the test builds"
+                ),
+            });
+        }
         Ok(())
     }
+}
+
+/// The first line that executes what a compiler or linker wrote before it, and that file.
+fn built_program(lines: &[RunLine]) -> Option<(u32, String)> {
+    let mut built = Vec::new();
+    for run in lines.iter().filter(|run| run.command.contains("/Output/")) {
+        for command in shell::parse(&run.command).unwrap_or_default().commands() {
+            let is_wrapper = |word: &&String| {
+                matches!(word.as_str(), "env" | "not")
+                    || word.starts_with('-')
+                    || word.contains('=')
+            };
+            let words = Vec::from_iter(
+                command
+                    .words
+                    .iter()
+                    .map(|word| &word.text)
+                    .skip_while(is_wrapper),
+            );
+            match words.first() {
+                Some(&program) if built.contains(program) => {
+                    return Some((run.line, program.clone()));
+                }
+                Some(program) if llvm::is_tool(path::file_name(program)) => {
+                    let outputs = words.windows(2).filter(|pair| pair[0] == "-o");
+                    built.extend(outputs.map(|pair| pair[1].clone()));
+                }
+                _ => {}
+            }
+        }
+    }
+    None
 }

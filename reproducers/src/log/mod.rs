@@ -149,6 +149,11 @@ impl Listing {
 }
 
 impl Failure {
+    /// Whether it is a GoogleTest binary, which has no RUN lines.
+    pub fn is_unit_test(&self) -> bool {
+        self.suite.ends_with("-Unit") || self.test.starts_with("./") || self.test.contains("/./")
+    }
+
     /// The name that lit gives the test.
     pub fn name(&self) -> String {
         format!("{} :: {}", self.suite, self.test)

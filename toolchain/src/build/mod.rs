@@ -11,10 +11,12 @@ mod module;
 mod ninja;
 mod pipeline;
 mod precompiled;
+mod release_tests;
 mod request;
 mod smoke;
 mod source;
 mod tree;
 mod workshop;
 
+pub use release_tests::release_tests;
 pub use request::{Origin, Request, Variant};

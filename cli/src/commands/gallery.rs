@@ -1,0 +1,92 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use console::style;
+use repro_reproducers::gallery::{self, Example};
+use serde_json::json;
+
+use super::run;
+use crate::exit::Exit;
+use crate::terminal::{self, say};
+
+/// List and run the built-in examples
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    list: ListArguments,
+}
+
+#[derive(clap::Args)]
+struct ListArguments {
+    /// Print the list as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List the examples, which is the default
+    List(ListArguments),
+    /// Show an example's test and its expected outcomes
+    Show {
+        #[arg(value_parser = gallery::find)]
+        example: &'static Example,
+    },
+    /// Run an example, as `repro run` would its bundle
+    Run {
+        #[arg(value_parser = gallery::find)]
+        example: &'static Example,
+        #[command(flatten)]
+        options: Box<run::Options>,
+    },
+    /// Write an example's bundle
+    Pack {
+        #[arg(value_parser = gallery::find)]
+        example: &'static Example,
+        /// The bundle to write [default: the example's name with .tar.zst]
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+}
+
+pub fn main(arguments: Arguments) -> Result<Exit> {
+    match arguments.command.unwrap_or(Command::List(arguments.list)) {
+        Command::List(ListArguments { json: true }) => {
+            terminal::json(&json!({ "examples": gallery::examples() }))?
+        }
+        Command::List(_) => {
+            for example in gallery::examples() {
+                say!("{:<21} {}", style(&example.name).bold(), example.title);
+            }
+            say!("\n`repro gallery run NAME` runs one, and `repro gallery show NAME` shows it.");
+        }
+        Command::Show { example } => show(example),
+        Command::Run { example, options } => return run::run(&example.bundle().test(), *options),
+        Command::Pack { example, output } => {
+            let file = output.unwrap_or_else(|| format!("{}.tar.zst", example.name).into());
+            example.bundle().save(&file)?;
+            say!("Wrote {}", file.display());
+        }
+    }
+    Ok(Exit::Success)
+}
+
+fn show(example: &Example) {
+    say!("{}", style(&example.title).bold());
+    example.report.iter().for_each(|report| say!("{report}"));
+    say!("\n{}", example.text());
+    for expected in &example.expected {
+        let layout = expected.rocm.as_ref().or(example.rocm.as_ref());
+        let layout = layout
+            .map(|name| format!(" with ROCm {name}"))
+            .unwrap_or_default();
+        say!(
+            "{:<12} on {}{layout}",
+            terminal::status(expected.status),
+            expected.toolchain
+        );
+    }
+}

@@ -1,0 +1,268 @@
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, bail, ensure};
+use console::style;
+use rayon::prelude::*;
+use regex::Regex;
+use repro_reproducers::import::{self, Case, Imported, Source};
+use repro_reproducers::log;
+use repro_sandbox::Toolchain;
+use repro_sandbox::fs::Tree;
+use repro_sandbox::rocm::Layout;
+
+use super::show;
+use crate::context::{Context, RunFlags};
+use crate::exit::Exit;
+use crate::progress;
+use crate::terminal::{self, count, plain, say};
+
+/// Make a bundle of each failure in a bot's mail, a CI log or lit's report
+///
+/// Also takes clang's crash reproducer script, a pasted `Stack dump:` and an archive from lld's
+/// --reproduce. Commands from the log run only in the sandbox. Exits with 2 if a failure could not
+/// be imported.
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The log, or - for standard input
+    #[arg(default_value = "-")]
+    log: PathBuf,
+    /// Input files to use in place of a source tree, such as the one that a crash names
+    #[arg(conflicts_with_all = ["source", "commit", "release"])]
+    files: Vec<PathBuf>,
+    /// Only list the failures
+    #[arg(long)]
+    list: bool,
+    /// Print the list, or what was written, as JSON
+    #[arg(long)]
+    json: bool,
+    /// Take only the failures whose names match
+    #[arg(long, value_name = "REGEX")]
+    filter: Option<Regex>,
+    /// The checkout to take inputs from [default: this one, or else the toolchain's release]
+    #[arg(long, value_name = "DIR")]
+    source: Option<PathBuf>,
+    /// Take inputs from this commit of the checkout, leaving its work tree alone
+    #[arg(long, value_name = "REV")]
+    commit: Option<String>,
+    /// Take inputs from this release's source, such as 22
+    #[arg(long, value_name = "VERSION", conflicts_with_all = ["source", "commit"])]
+    release: Option<String>,
+    /// The folder to write bundles in, or a name ending in .tar.zst for a single bundle
+    #[arg(short, long, value_name = "PATH", default_value = ".")]
+    output: PathBuf,
+    /// The toolchain that tests are run on to find their inputs [default: the newest]
+    #[arg(short, long)]
+    toolchain: Option<String>,
+    /// The ROCm layout to pin: a name, or a file from `repro rocm capture`
+    #[arg(long, value_name = "LAYOUT", value_parser = Layout::find)]
+    rocm: Option<Layout>,
+    #[command(flatten)]
+    flags: RunFlags,
+}
+
+const SUFFIX: &str = ".tar.zst";
+
+pub fn main(arguments: Arguments) -> Result<Exit> {
+    let mut cases = read(&arguments.log)?;
+    let found = cases.len();
+    if let Some(filter) = &arguments.filter {
+        cases.retain(|case| filter.is_match(&case.title()));
+    }
+    match (found, cases.len()) {
+        (0, _) => terminal::note("no failure was found in the log"),
+        (_, 0) => terminal::note(format!(
+            "--filter matches none of the log's {}",
+            count(found, "failure")
+        )),
+        _ => {}
+    }
+    match (arguments.list, arguments.json) {
+        (true, true) => terminal::json(&import::listing(&cases))?,
+        (true, false) => cases.iter().for_each(print_case),
+        (false, true) if cases.is_empty() => terminal::json(&serde_json::json!({ "bundles": [] }))?,
+        (false, false) if cases.is_empty() => {}
+        (false, _) => return import_all(&cases, &arguments),
+    }
+    Ok(Exit::Success)
+}
+
+fn read(location: &Path) -> Result<Vec<Case>> {
+    let (name, mut bytes) = (location.display(), Vec::new());
+    let read = if location == Path::new("-") {
+        if std::io::IsTerminal::is_terminal(&std::io::stdin()) {
+            terminal::note("paste the log, then press Ctrl-D");
+        }
+        std::io::stdin()
+            .take(log::MAX_BYTES + 1)
+            .read_to_end(&mut bytes)
+    } else {
+        let size = location.metadata().map_or(0, |file| file.len());
+        ensure!(size <= log::MAX_BYTES, log::LogError::TooLarge);
+        bytes.reserve_exact(size as usize + 1);
+        File::open(location).and_then(|file| file.take(log::MAX_BYTES + 1).read_to_end(&mut bytes))
+    };
+    read.with_context(|| format!("cannot read {name}"))?;
+    import::read(bytes.into()).with_context(|| format!("cannot import {name}"))
+}
+
+fn print_case(case: &Case) {
+    let Case::Lit(failure) = case else {
+        return say!("{}", plain(&case.title()));
+    };
+    let line = failure
+        .failing_line
+        .map(|line| format!(" (RUN line {line})"));
+    say!(
+        "{}: {}{}",
+        terminal::status(failure.status),
+        plain(&case.title()),
+        line.unwrap_or_default()
+    );
+}
+
+fn import_all(cases: &[Case], arguments: &Arguments) -> Result<Exit> {
+    let is_one_file = arguments.output.to_string_lossy().ends_with(SUFFIX);
+    ensure!(
+        !is_one_file || cases.len() == 1,
+        "the log has {}; give a folder with -o, or pick one with --filter",
+        count(cases.len(), "failure")
+    );
+    let mut context = Context::new(&arguments.flags)?;
+    context.options.rocm.clone_from(&arguments.rocm);
+    let toolchain = context.toolchain(arguments.toolchain.as_deref())?;
+    let source = source(cases, arguments, &context, &toolchain)?;
+
+    let bar = progress::bar(cases.len());
+    let (mut exit, mut names, mut written) = (Exit::Success, HashSet::new(), Vec::new());
+    // Bundles are held in memory until they are written, so only a few are made at a time.
+    for batch in cases.chunks(context.pool.current_num_threads() * 8) {
+        let import = |case: &Case| case.import(&source, &toolchain, &context.options);
+        let imports = batch.par_iter().map(import).inspect(|_| bar.inc(1));
+        for (case, imported) in batch
+            .iter()
+            .zip(context.pool.install(|| imports.collect::<Vec<_>>()))
+        {
+            let Imported {
+                name,
+                bundle,
+                notes,
+            } = match imported {
+                Ok(imported) => imported,
+                Err(error) => {
+                    bar.suspend(|| {
+                        terminal::error(format!("cannot import {}: {error}", case.title()))
+                    });
+                    exit = Exit::BadInput;
+                    continue;
+                }
+            };
+            let file = match is_one_file {
+                true => arguments.output.clone(),
+                false => place(&arguments.output, &name, &bundle, &mut names)?,
+            };
+            bundle.save(&file)?;
+            bar.suspend(|| {
+                if !arguments.json {
+                    show::print_contents(&bundle);
+                    say!("{} {}\n", style("Wrote").bold(), file.display());
+                }
+                notes.iter().for_each(terminal::note);
+            });
+            written.push(serde_json::json!({"name": case.title(), "file": file, "id": bundle.id(), "notes": notes}));
+        }
+    }
+    if arguments.json {
+        terminal::json(&serde_json::json!({ "bundles": written }))?;
+    }
+    Ok(exit)
+}
+
+/// A file in `folder` that holds no other bundle, named after the test.
+fn place(
+    folder: &Path,
+    name: &str,
+    bundle: &repro_reproducers::Bundle,
+    taken: &mut HashSet<PathBuf>,
+) -> Result<PathBuf> {
+    std::fs::create_dir_all(folder)
+        .with_context(|| format!("cannot create {}", folder.display()))?;
+    let is_plain = |character: char| character.is_alphanumeric() || "._+-".contains(character);
+    let stem = format!(
+        "{:.100}",
+        name.replace(|it| !is_plain(it), "_")
+            .trim_start_matches(['.', '-'])
+    );
+    let stem = if stem.is_empty() { "failure" } else { &stem };
+    let numbered = (2..).map(|number| format!("{stem}-{number}"));
+    let mut files = std::iter::once(stem.to_owned())
+        .chain(numbered)
+        .map(|stem| folder.join(stem + SUFFIX));
+    let is_same = |file: &Path| std::fs::read(file).is_ok_and(|old| old == bundle.to_bytes());
+    let file = files.find(|file| (!file.exists() || is_same(file)) && taken.insert(file.clone()));
+    Ok(file.expect("the numbers never end"))
+}
+
+fn source(
+    cases: &[Case],
+    arguments: &Arguments,
+    context: &Context,
+    toolchain: &Toolchain,
+) -> Result<Source> {
+    let release = |version: &str| {
+        let folder = repro_toolchain::release_tests(context.store.home(), version, &|it| {
+            context.phases.report(it)
+        });
+        context.phases.clear();
+        let folder =
+            folder.context("cannot get the release's tests; name a checkout with --source")?;
+        Ok(Source::folder(&folder)?.named(format!("the source of LLVM {version}")))
+    };
+    let here = Path::new(".");
+    match (&arguments.source, &arguments.commit, &arguments.release) {
+        (folder, Some(revision), _) => {
+            return Ok(Source::commit(folder.as_deref().unwrap_or(here), revision)?);
+        }
+        (Some(folder), ..) => return Ok(Source::folder(folder)?),
+        (.., Some(version)) => return release(version),
+        _ if !arguments.files.is_empty() => return supplied(&arguments.files),
+        _ => {}
+    }
+    if !cases.iter().any(Case::needs_test) {
+        let beside = arguments.log.parent().filter(|folder| folder.is_dir());
+        return Ok(Source::folder(beside.unwrap_or(here))?);
+    }
+    let current = std::env::current_dir()?;
+    let checkout = current
+        .ancestors()
+        .find(|folder| folder.join("llvm/test").is_dir());
+    if let Some(checkout) = checkout {
+        return Ok(Source::folder(checkout)?);
+    }
+    let version = toolchain.manifest().major().to_string();
+    terminal::note(format!(
+        "this is no LLVM checkout and --source names none, so inputs come from LLVM {version}"
+    ));
+    release(&version)
+}
+
+fn supplied(files: &[PathBuf]) -> Result<Source> {
+    let mut tree = Tree::new();
+    for file in files {
+        let content =
+            std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+        let Some(name) = file.file_name().and_then(|name| name.to_str()) else {
+            bail!("the name of {} is not valid UTF-8", file.display());
+        };
+        let in_inputs = file
+            .parent()
+            .is_some_and(|folder| folder.ends_with("Inputs"));
+        tree.insert_file(
+            &format!("{}{name}", if in_inputs { "Inputs/" } else { "" }),
+            content,
+        );
+    }
+    Ok(Source::files(tree))
+}
