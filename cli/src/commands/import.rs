@@ -235,9 +235,11 @@ fn source(
         return Ok(Source::folder(beside.unwrap_or(here))?);
     }
     let current = std::env::current_dir()?;
-    let checkout = current
-        .ancestors()
-        .find(|folder| folder.join("llvm/test").is_dir());
+    let checkout = current.ancestors().find(|folder| {
+        ["llvm/test", "clang/test"]
+            .iter()
+            .any(|tests| folder.join(tests).is_dir())
+    });
     if let Some(checkout) = checkout {
         return Ok(Source::folder(checkout)?);
     }

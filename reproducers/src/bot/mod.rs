@@ -23,6 +23,9 @@ pub struct Bot {
     pub status: Status,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i64>,
+    /// The seconds after which lit stopped the test.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time_limit: Option<u64>,
     /// The RUN line that failed, numbered as in the bundle's test.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failing_line: Option<u32>,
@@ -155,6 +158,26 @@ impl Bot {
             differences.push(format!(
                 "the bot ran its own build{}, and this is {name}",
                 version.unwrap_or_default()
+            ));
+        }
+        let limit = options.limits.time.as_secs();
+        if let Some(seconds) = self
+            .time_limit
+            .filter(|seconds| outcome.status == Status::Timeout && *seconds > limit)
+        {
+            differences.push(format!(
+                "the bot allowed {seconds} seconds, and this run {limit}; try --timeout {seconds}"
+            ));
+        }
+        let here = outcome
+            .failing_step()
+            .and_then(|step| symptom::checked_text(&step.stderr));
+        if let Some((there, here)) = symptom::checked_text(&self.diagnostic).zip(here)
+            && verdict == Verdict::Reproduced
+            && !symptom::agree(&there, &here)
+        {
+            differences.push(format!(
+                "FileCheck pointed at \"{there:.120}\" on the bot, and at \"{here:.120}\" here"
             ));
         }
         let is_here_too = |build: &&String| match build.as_str() {

@@ -124,6 +124,14 @@ impl fmt::Display for Symptom {
     }
 }
 
+/// The line of input that FileCheck objects to, or offers as the nearest match.
+pub(super) fn checked_text(output: &str) -> Option<String> {
+    static NOTE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"note: (?:found|possible intended match) here\n([^\n]+)").unwrap()
+    });
+    Some(portable(&NOTE.captures(output)?[1]))
+}
+
 /// A message without its folders, addresses and spacing.
 fn portable(message: &str) -> String {
     static LOCAL: LazyLock<Regex> = LazyLock::new(|| {
@@ -140,7 +148,7 @@ fn portable(message: &str) -> String {
 }
 
 /// A log may have cut a message short. Hosts differ in case, and in brackets round an assertion.
-fn agree(left: &str, right: &str) -> bool {
+pub(super) fn agree(left: &str, right: &str) -> bool {
     let plain = |text: &str| text.replace(['(', ')'], "").to_lowercase();
     let (left, right) = (plain(left), plain(right));
     left.starts_with(&right) || right.starts_with(&left)

@@ -198,6 +198,7 @@ fn import_failure(
     let mut bot = Bot {
         origin: failure.origin.clone(),
         exit_code: failure.exit_code,
+        time_limit: failure.time_limit,
         failing_line: failure
             .failing_line
             .and_then(|line| pairing.numbers.get(&line).copied()),
@@ -296,6 +297,7 @@ fn record(status: Status, output: &str, names: &[&str], commands: &str) -> Bot {
         origin: Origin::default(),
         status,
         exit_code: None,
+        time_limit: None,
         failing_line: None,
         diagnostic: output.to_owned(),
         machine: Machine::guess(names, output),

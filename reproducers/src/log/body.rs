@@ -8,6 +8,7 @@ use crate::Status;
 #[derive(Debug, Default)]
 pub(super) struct Body {
     pub exit_code: Option<i64>,
+    pub time_limit: Option<u64>,
     pub commands: Vec<Command>,
     pub output: String,
     /// `Suite/Case` for each unit test that failed in a shard.
@@ -151,6 +152,7 @@ impl Body {
             };
         } else if line.starts_with("Timeout: ") {
             self.telltale = Some(Status::Timeout);
+            self.time_limit = line.split(' ').find_map(|word| word.parse().ok());
         } else {
             if line.starts_with("Test has ") || line.starts_with("Exception during script") {
                 self.telltale = Some(Status::Unresolved);

@@ -21,8 +21,8 @@ struct Entry {
 }
 
 impl Failures {
-    pub fn is_empty(&self) -> bool {
-        self.entries.is_empty()
+    pub fn len(&self) -> usize {
+        self.entries.len()
     }
 
     pub fn contains(&self, name: &Name) -> bool {
@@ -60,6 +60,7 @@ impl Failures {
             },
             exit_code: body.exit_code.or(entry.failure.exit_code),
             failing_line: body.failing_line(),
+            time_limit: body.time_limit,
             commands: body.commands,
             output: body.output,
             origin: origin.clone(),
@@ -85,6 +86,7 @@ impl Failures {
                 exit_code: None,
                 commands: Vec::new(),
                 failing_line: None,
+                time_limit: None,
                 output: String::new(),
                 origin: origin.clone(),
             };

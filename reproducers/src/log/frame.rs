@@ -10,10 +10,10 @@ use super::body::Body;
 use super::failures::Failures;
 use super::name::Name;
 use super::transport::{Lines, Margin};
-use super::{Crash, Log, Origin, crash, failure_status};
+use super::{Crash, Log, LogError, MAX_FAILURES, Origin, crash, failure_status};
 use crate::Status;
 
-pub(super) fn read(text: &str) -> Log {
+pub(super) fn read(text: &str) -> Result<Log, LogError> {
     let mut reader = Reader {
         lines: Lines::new(text),
         recent: VecDeque::new(),
@@ -24,22 +24,26 @@ pub(super) fn read(text: &str) -> Log {
         failures: Failures::default(),
         fragments: Vec::new(),
         crashes: Vec::new(),
+        dumps_seen: 0,
     };
     while let Some(line) = reader.lines.next() {
         reader.push(&line);
+        if reader.failures.len() + reader.fragments.len() > MAX_FAILURES {
+            return Err(LogError::TooMany);
+        }
         if reader.recent.len() == LOOK_BACK {
             reader.recent.pop_front();
         }
         reader.recent.push_back(line);
     }
-    reader.finish()
+    Ok(reader.finish())
 }
 
 const LOOK_BACK: usize = 8;
 /// A mailer breaks a line of the frame into at most this many more.
 const MAX_WRAPS: usize = 3;
 const MAX_MARGIN: usize = 300;
-const MAX_CRASHES: usize = 100;
+const MAX_DUMPS: usize = 1000;
 const STARS: &str = "********************";
 
 /// Text that starts a line of the frame, or the first recognizable line of a body with no frame.
@@ -80,6 +84,7 @@ struct Reader<'a> {
     /// Bodies with no frame. In a log that names its failures they are stray tails.
     fragments: Vec<(Name, Body, Origin)>,
     crashes: Vec<Crash>,
+    dumps_seen: usize,
 }
 
 enum State {
@@ -304,7 +309,7 @@ impl Reader<'_> {
                 self.open(if is_trailing { "" } else { lead }, Owner::Unknown);
             }
             "Check file:" if is_outside => self.open(prefix, Owner::Unknown),
-            ": error:" => {
+            ": error:" if prefix.contains("/test/") || prefix.contains("\\test\\") => {
                 if let Some(found) = CHECK_ERROR.find(line)
                     && (is_outside || self.margin.strip(line).len() != line.len() - found.start())
                 {
@@ -343,7 +348,8 @@ impl Reader<'_> {
     }
 
     fn push_crash(&mut self, prefix: &str) {
-        if self.crashes.len() == MAX_CRASHES {
+        self.dumps_seen += 1;
+        if self.dumps_seen > MAX_DUMPS {
             return;
         }
         let margin = Margin::like(prefix);
@@ -407,7 +413,7 @@ impl Reader<'_> {
 
     fn finish(mut self) -> Log {
         self.close();
-        let only_fragments = self.failures.is_empty();
+        let only_fragments = self.failures.len() == 0;
         for (name, body, origin) in self.fragments {
             if only_fragments || self.failures.contains(&name) {
                 self.failures.add_body(name, body, &origin);

@@ -29,6 +29,9 @@ use crate::Status;
 /// The largest log that is read.
 pub const MAX_BYTES: u64 = 1 << 30;
 
+/// More than all of LLVM has tests.
+const MAX_FAILURES: usize = 200_000;
+
 /// Reads a log, or lit's JSON or xunit report.
 pub fn read(bytes: &[u8]) -> Result<Log, LogError> {
     if bytes.len() as u64 > MAX_BYTES {
@@ -45,7 +48,7 @@ pub fn read(bytes: &[u8]) -> Result<Log, LogError> {
     }
     let (text, _, _) = encoding_rs::UTF_8.decode(bytes);
     let text = transport::decode_mail(&text).map_or(text, Into::into);
-    reports::read(&text).unwrap_or_else(|| Ok(frame::read(&text)))
+    reports::read(&text).unwrap_or_else(|| frame::read(&text))
 }
 
 /// What a log shows.
@@ -68,6 +71,8 @@ pub struct Failure {
     pub commands: Vec<Command>,
     /// The RUN line that failed, if the log tells.
     pub failing_line: Option<u32>,
+    /// The seconds after which lit stopped it.
+    pub time_limit: Option<u64>,
     /// What the failing RUN line wrote to stderr, shortened, without FileCheck's input dump.
     pub output: String,
     pub origin: Origin,
@@ -127,6 +132,8 @@ pub struct ListedFailure {
 pub enum LogError {
     #[error("the log is larger than {} MiB; cut it down to the failing step", MAX_BYTES >> 20)]
     TooLarge,
+    #[error("the log has more than {MAX_FAILURES} failures; cut it down to those of interest")]
+    TooMany,
     #[error("this is a {format} file, not text; unpack it first")]
     Compressed { format: &'static str },
     #[error("lit's {format} report is damaged: {cause}")]

@@ -1,0 +1,3 @@
+mod gallery;
+mod import;
+mod rocm;
