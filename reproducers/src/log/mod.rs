@@ -47,6 +47,9 @@ pub fn read(bytes: &[u8]) -> Result<Log, LogError> {
         return Err(LogError::Compressed { format });
     }
     let (text, _, _) = encoding_rs::UTF_8.decode(bytes);
+    if text.trim().is_empty() {
+        return Err(LogError::Empty);
+    }
     let text = transport::decode_mail(&text).map_or(text, Into::into);
     reports::read(&text).unwrap_or_else(|| frame::read(&text))
 }
@@ -130,6 +133,8 @@ pub struct ListedFailure {
 
 #[derive(Debug, thiserror::Error)]
 pub enum LogError {
+    #[error("the log is empty")]
+    Empty,
     #[error("the log is larger than {} MiB; cut it down to the failing step", MAX_BYTES >> 20)]
     TooLarge,
     #[error("the log has more than {MAX_FAILURES} failures; cut it down to those of interest")]

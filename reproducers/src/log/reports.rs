@@ -1,8 +1,10 @@
 //! Reads the files that lit writes for `-o` and `--xunit-xml-output`.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 use quick_xml::events::{BytesStart, Event};
+use regex::Regex;
 use serde::Deserialize;
 
 use super::body::Body;
@@ -13,18 +15,15 @@ use crate::Status;
 
 /// None if the text is not a report.
 pub(super) fn read(text: &str) -> Option<Result<Log, LogError>> {
-    let text = text.trim_start();
-    let head = &text[..text.floor_char_boundary(400)];
-    let is_json = head.strip_prefix('{').is_some_and(|rest| {
-        let keys = ["\"__version__\"", "\"elapsed\"", "\"tests\""];
-        keys.iter().any(|key| rest.trim_start().starts_with(key))
+    // A pasted report may follow a code fence or a line of introduction.
+    static START: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"\{\s*"(?:__version__|elapsed|tests)"|<testsuites?[ >]"#).unwrap()
     });
-    let (format, failures) = if is_json {
-        ("JSON", read_json(text).map_err(|error| error.to_string()))
-    } else if head.starts_with('<') && head.contains("<testsuite") {
-        ("xunit", read_xunit(text).map_err(|error| error.to_string()))
-    } else {
-        return None;
+    let start = START.find(&text[..text.floor_char_boundary(400)])?.start();
+    let text = &text[start..];
+    let (format, failures) = match text.starts_with('{') {
+        true => ("JSON", read_json(text).map_err(|error| error.to_string())),
+        false => ("xunit", read_xunit(text).map_err(|error| error.to_string())),
     };
     Some(match failures {
         Ok(failures) => Ok(Log {
@@ -49,20 +48,38 @@ struct JsonTest {
 
 /// Each test is boiled down as it is parsed, so that a report's output is never held twice.
 #[derive(Deserialize)]
-#[serde(from = "JsonTest")]
+#[serde(try_from = "JsonTest")]
 struct JsonFailure(Option<Box<(Name, Status, Body)>>);
 
-impl From<JsonTest> for JsonFailure {
-    fn from(test: JsonTest) -> Self {
-        let failed = failure_status(&test.code).zip(Name::parse(&test.name));
-        Self(failed.map(|(status, name)| {
-            Box::new((name, status, Body::parse(&test.output.unwrap_or_default())))
-        }))
+impl TryFrom<JsonTest> for JsonFailure {
+    type Error = String;
+
+    fn try_from(test: JsonTest) -> Result<Self, String> {
+        const EXPECTED: [&str; 7] = [
+            "PASS",
+            "FLAKYPASS",
+            "XFAIL",
+            "UNSUPPORTED",
+            "SKIPPED",
+            "EXCLUDED",
+            "FIXED",
+        ];
+        if EXPECTED.contains(&test.code.as_str()) {
+            return Ok(Self(None));
+        }
+        let status = failure_status(&test.code);
+        let status =
+            status.ok_or_else(|| format!("{:?} is not one of lit's results", test.code))?;
+        let name = Name::parse(&test.name);
+        let name =
+            name.ok_or_else(|| format!("{:?} is not of the form `Suite :: test`", test.name))?;
+        let body = Body::parse(&test.output.unwrap_or_default());
+        Ok(Self(Some(Box::new((name, status, body)))))
     }
 }
 
 fn read_json(text: &str) -> serde_json::Result<Failures> {
-    let report: JsonReport = serde_json::from_str(text)?;
+    let report = JsonReport::deserialize(&mut serde_json::Deserializer::from_str(text))?;
     let mut failures = Failures::default();
     for failure in report.tests.into_iter().filter_map(|test| test.0) {
         let (name, status, body) = *failure;

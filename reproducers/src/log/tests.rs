@@ -375,7 +375,10 @@ fn reports_give_the_same_failure_as_the_log() {
             {"name": "LLVM :: fine.ll", "code": "XFAIL", "output": body},
             {"name": expected.name(), "code": "FAIL", "output": body},
         ]});
-        assert_eq!(only_failure(json.to_string().as_bytes(), style), expected);
+        assert_eq!(
+            only_failure(format!("```json\n{json}\n```").as_bytes(), style),
+            expected
+        );
         for content in [
             format!("<![CDATA[{body}]]>"),
             quick_xml::escape::escape(&body).into(),
@@ -395,6 +398,9 @@ fn reports_give_the_same_failure_as_the_log() {
 fn a_damaged_or_compressed_file_is_refused() {
     let message = |bytes: &[u8]| read(bytes).unwrap_err().to_string();
     assert!(message(b"{\"tests\": [{").contains("JSON report is damaged"));
+    assert!(message(b" \n").contains("empty"));
+    let odd = br#"{"tests": [{"name": "S :: a", "code": "Fail"}]}"#;
+    assert!(message(odd).contains("not one of lit's results"));
     assert!(message(b"<testsuites><testsuite>").contains("xunit report is damaged"));
     assert!(message(b"\x1f\x8b\x08").contains("gzip"));
 }
