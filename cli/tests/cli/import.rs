@@ -81,7 +81,7 @@ fn a_bundle_carries_a_captured_layout() {
         return;
     };
     let test = "// RUN: %clang -### -v --target=x86_64-linux-gnu -nogpulib -c %s 2>&1 | FileCheck %s\n\
-                // CHECK: Found HIP installation: /opt/rocm, version 9.8.7\n";
+                // CHECK: Found HIP installation: {{.*}}/opt/rocm, version 9.8.7\n";
     let version = "HIP_VERSION_MAJOR=9\nHIP_VERSION_MINOR=8\nHIP_VERSION_PATCH=7\n";
     let folder = folder_with(&[("test/a.hip", test), ("install/share/hip/version", version)]);
     for arguments in [

@@ -128,7 +128,7 @@ impl Reader<'_> {
             State::Summary(_) if text.is_empty() => {}
             &mut State::Summary(status) => {
                 let row = match text.ends_with(" ::") {
-                    true => self.unwrap(text, |joined| Name::parse(joined)),
+                    true => self.unwrap(text, Name::parse),
                     false => Name::parse(text),
                 };
                 // A row of "Slowest Tests" starts with its time.

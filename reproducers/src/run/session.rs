@@ -40,6 +40,17 @@ impl<'a> Session<'a> {
         if !tree.is_empty() && path::strip_folder(prefix, Layout::TOOLS).is_none() {
             tree.insert_link(Layout::TOOLS, prefix);
         }
+        // The starter's prefix is also its sysroot, below which clang looks for ROCm.
+        if let Some(sysroot) = toolchain
+            .manifest()
+            .prefix
+            .as_ref()
+            .filter(|_| !tree.is_empty())
+        {
+            for folder in ["/opt", "/usr"] {
+                tree.insert_link(&format!("{sysroot}{folder}"), folder);
+            }
+        }
         for file in &test.missing {
             tree.insert(&in_source(file), Node::Missing);
         }
