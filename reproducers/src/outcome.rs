@@ -7,6 +7,7 @@ use repro_sandbox::{Exit, Ran};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::Signature;
 use crate::bot::Reproduction;
 use crate::lit::RunLine;
 
@@ -18,6 +19,9 @@ pub struct Outcome {
     pub status: Status,
     /// A hash of the status and of all that the steps printed, piped and wrote.
     pub digest: String,
+    /// The cause of a FAIL, an XFAIL or a TIMEOUT.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signature: Option<Signature>,
     /// Why the test is UNSUPPORTED, UNRESOLVED or TIMEOUT.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
@@ -138,6 +142,7 @@ impl Outcome {
             toolchain: toolchain.to_owned(),
             status,
             digest: hasher.finalize().to_string(),
+            signature: None,
             reason,
             lacks: Lacks::default(),
             notes: Vec::new(),

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use repro_sandbox::fs::{Node, path};
 use repro_sandbox::llvm;
-use repro_sandbox::shell::{self, Connector, Redirection, Word};
+use repro_sandbox::shell::{self, Word};
 
 use super::{Bundle, BundleError, FILES, io_error};
 use crate::lit::{Build, Expression, Mounts, Script};
@@ -234,38 +234,7 @@ fn shell_list(list: &shell::List) -> String {
         _ if word.is_glob => quote(&word.text).replace('*', "'*'").replace('?', "'?'"),
         _ => quote(&word.text),
     };
-    let command = |command: &shell::Command| {
-        let redirections = command
-            .redirections
-            .iter()
-            .map(|redirection| match redirection {
-                Redirection::Input(file) => format!("< {}", word(file)),
-                Redirection::Output {
-                    descriptor,
-                    append,
-                    file,
-                } => {
-                    format!(
-                        "{descriptor}{} {}",
-                        if *append { ">>" } else { ">" },
-                        word(file)
-                    )
-                }
-                Redirection::Duplicate { descriptor, of } => format!("{descriptor}>&{of}"),
-            });
-        Vec::from_iter(command.words.iter().map(word).chain(redirections)).join(" ")
-    };
-    let mut text = String::new();
-    for (connector, pipeline) in &list.0 {
-        text += match connector {
-            _ if text.is_empty() => "",
-            Connector::Always => "; ",
-            Connector::And => " && ",
-            Connector::Or => " || ",
-        };
-        text += &Vec::from_iter(pipeline.iter().map(command)).join(" | ");
-    }
-    text
+    list.write(word)
 }
 
 /// One shell word. A piece with a wildcard in it is always in single quotes.

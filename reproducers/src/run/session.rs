@@ -9,7 +9,7 @@ use repro_sandbox::{Halt, Setup, Shell, Toolchain, Unsupported};
 use super::steps::{self, Finished};
 use super::{RunError, RunOptions};
 use crate::lit::{Build, Script};
-use crate::{Lacks, Outcome, Status, Test};
+use crate::{Lacks, Outcome, Signature, Status, Test};
 
 /// A test's sandbox, ready for its first RUN line.
 pub struct Session<'a> {
@@ -148,8 +148,12 @@ impl<'a> Session<'a> {
             .prepare(on_compile)
             .map_err(|error| RunError::Sandbox(error.to_string()))?;
 
-        let Finished { steps, halt, doubt } =
-            steps::run(&mut self.shell, &script.lines, self.options, self.parallel);
+        let Finished {
+            steps,
+            signature,
+            halt,
+            doubt,
+        } = steps::run(&mut self.shell, &script.lines, self.options, self.parallel);
         let passed = steps.iter().all(|step| step.ending.is_success());
         let halt = halt.or_else(|| {
             (!passed)
@@ -180,7 +184,12 @@ impl<'a> Session<'a> {
             (None, false, false) => (Status::Fail, None),
             (None, false, true) => (Status::Xfail, None),
         };
+        let signature = match status {
+            Status::Timeout => steps.last().map(|step| Signature::timeout(step.line)),
+            _ => signature.filter(|_| status != Status::Unsupported),
+        };
         Ok(Outcome {
+            signature,
             lacks,
             notes: self.notes.clone(),
             ..Outcome::new(toolchain, status, reason, steps)

@@ -7,18 +7,20 @@ use rayon::prelude::*;
 use repro_sandbox::{Halt, Shell, Unsupported};
 
 use super::RunOptions;
-use crate::Step;
 use crate::lit::RunLine;
+use crate::{Signature, Step};
 
 #[derive(Default)]
 pub struct Finished {
     pub steps: Vec<Step>,
+    pub signature: Option<Signature>,
     pub halt: Option<Halt>,
     pub doubt: Option<Unsupported>,
 }
 
 struct Attempt {
     step: Step,
+    signature: Option<Signature>,
     halt: Option<Halt>,
     doubt: Option<Unsupported>,
     changed: bool,
@@ -54,6 +56,7 @@ pub fn run(
             let succeeded = attempt.step.ending.is_success();
             finished.steps.push(attempt.step);
             finished.doubt = finished.doubt.or(attempt.doubt);
+            finished.signature = attempt.signature;
             finished.halt = attempt.halt;
             if !succeeded {
                 return finished;
@@ -78,6 +81,7 @@ impl Runner<'_> {
         *spent() += started.elapsed();
         Attempt {
             step: Step::new(line, &ran, self.options.capture),
+            signature: Signature::of(line.line, &ran),
             halt: ran.exit.err(),
             doubt: ran.doubt,
             changed: ran.changed,

@@ -5,6 +5,7 @@ mod interpreter;
 mod parser;
 mod session;
 mod utilities;
+mod writer;
 
 pub(crate) use interpreter::run_script;
 pub use parser::{Command, Connector, List, Redirection, SyntaxError, Word, parse};
