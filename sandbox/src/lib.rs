@@ -21,6 +21,7 @@ pub mod manifest;
 mod process;
 pub mod rocm;
 pub mod shell;
+mod starter;
 mod step;
 mod stream;
 mod threads;

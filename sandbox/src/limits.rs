@@ -78,6 +78,10 @@ pub enum Unsupported {
     SystemCall {
         name: String,
     },
+    /// Something that clang can do in any pack but the starter.
+    Starter {
+        ability: String,
+    },
     /// Shell syntax, or an option of a utility, that lit's own shell does not have.
     Syntax {
         what: String,
@@ -151,6 +155,7 @@ impl fmt::Display for Unsupported {
                 "the sandbox's device libraries are empty, and the test calls {name}"
             ),
             Self::SystemCall { name } => write!(f, "a tool needs {name}, which the sandbox lacks"),
+            Self::Starter { ability } => write!(f, "the starter's clang cannot {ability}"),
             Self::Syntax { what } => write!(f, "the sandbox's shell does not have {what}"),
             Self::Limit { limit, value } => {
                 let mebibytes = value >> 20;

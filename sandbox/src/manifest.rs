@@ -103,6 +103,19 @@ impl Manifest {
         self.tools.iter().any(|name| name == tool)
     }
 
+    /// Whether this is the starter, whose clang is someone else's build.
+    pub fn is_starter(&self) -> bool {
+        self.module.abi == Abi::WasiP1
+    }
+
+    /// The module that serves `tool`.
+    pub fn module_of(&self, tool: &str) -> &Module {
+        let mut companions = self.companions.iter();
+        let companion =
+            companions.find(|companion| companion.tools.iter().any(|name| name == tool));
+        companion.map_or(&self.module, |companion| &companion.module)
+    }
+
     /// The main module, then the companions.
     pub fn modules(&self) -> impl Iterator<Item = &Module> {
         let companions = self.companions.iter().map(|companion| &companion.module);

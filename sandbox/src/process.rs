@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::fs::{FileKind, FsError, Node, path};
+use crate::manifest::Abi;
 use crate::step::Step;
 use crate::stream::{Io, Stream};
-use crate::{Halt, Limit, Unsupported, diagnosis, libraries, llvm, shell, threads, wasm};
+use crate::{Halt, Limit, Unsupported, diagnosis, libraries, llvm, shell, starter, threads, wasm};
 
 pub type Environment = BTreeMap<String, String>;
 
@@ -148,11 +149,18 @@ fn run_tool(step: &Arc<Step>, tool: &str, mut launch: Launch) -> Result<Exit, Ha
     let toolchain = toolchain.ok_or_else(|| Unsupported::Tool { name: tool.into() })?;
     let program = toolchain.program(tool);
     let program = program.map_err(|error| Halt::Broken(error.to_string()))?;
+    let is_plain = toolchain.manifest().module_of(tool).abi == Abi::WasiP1;
+    if is_plain {
+        starter::examine_launch(step, &launch);
+    }
     let stderr = launch.io.stderr.tap();
     let wants_libraries = libraries::are_wanted(&launch.arguments);
     let exit = threads::on_large_stack(|| wasm::run(&program, step, tool, launch))
         .map_err(|error| Halt::Broken(format!("cannot start {tool}: {error}")))??;
     let stderr = stderr.text();
+    if is_plain {
+        starter::examine_messages(step, &stderr);
+    }
     diagnosis::examine(step, toolchain, exit, &stderr)?;
     if wants_libraries && !exit.is_success() {
         libraries::examine(&stderr)?;

@@ -26,6 +26,16 @@ pub fn driver_toolchain() -> Option<Arc<Toolchain>> {
     driver_manifest().map(open)
 }
 
+/// The starter, if the test home has it.
+pub fn starter() -> Option<Arc<Toolchain>> {
+    let mut installed = store()
+        .installed()
+        .unwrap_or_else(|error| panic!("{error}"))
+        .into_iter();
+    let starter = installed.find(Manifest::is_starter).map(open);
+    starter.or_else(|| skip("the starter is not installed; run scripts/test without REPRO_MIRROR"))
+}
+
 /// The store that all tests share. Tests must not remove toolchains from it.
 pub fn store() -> Store {
     let home = match std::env::var_os("REPRO_TEST_HOME") {

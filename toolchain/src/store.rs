@@ -42,7 +42,7 @@ impl Store {
         (pack::is_plain_name(name) && folder.join(Manifest::FILE_NAME).is_file()).then_some(folder)
     }
 
-    /// The installed toolchains, oldest first.
+    /// The installed toolchains, oldest first: by version, then by when they were installed.
     pub fn installed(&self) -> Result<Vec<Manifest>> {
         let parent = self.home.toolchains();
         let entries = match fs::read_dir(&parent) {
@@ -53,10 +53,16 @@ impl Store {
         for entry in entries {
             let name = entry.doing("read", &parent)?.file_name();
             if let Some(folder) = name.to_str().and_then(|name| self.folder(name)) {
-                manifests.push(pack::read_manifest(&folder)?);
+                let time =
+                    fs::metadata(folder.join(Manifest::FILE_NAME)).and_then(|file| file.modified());
+                manifests.push((pack::read_manifest(&folder)?, time.ok()));
             }
         }
-        Ok(merge(manifests, Vec::new()))
+        manifests.sort_by_cached_key(|(manifest, time)| (manifest.version(), *time));
+        Ok(manifests
+            .into_iter()
+            .map(|(manifest, _)| manifest)
+            .collect())
     }
 
     /// What the mirror offers now, oldest first. This may use the network.
@@ -65,7 +71,7 @@ impl Store {
             return Ok(Vec::new());
         };
         let mut offers = mirror.offers(&self.home)?;
-        offers.sort_by_cached_key(|offer| age(&offer.manifest));
+        offers.sort_by_cached_key(|offer| offer.manifest.version());
         Ok(offers)
     }
 
@@ -235,10 +241,6 @@ fn not_installed(name: &str) -> Error {
     }
 }
 
-fn age(manifest: &Manifest) -> (Vec<u32>, String) {
-    (manifest.version(), manifest.name.clone())
-}
-
 /// Both lists as one, oldest first. An installed toolchain hides an offer of the same name.
 fn merge(mut manifests: Vec<Manifest>, offers: Vec<Offer>) -> Vec<Manifest> {
     for offer in offers {
@@ -249,7 +251,7 @@ fn merge(mut manifests: Vec<Manifest>, offers: Vec<Offer>) -> Vec<Manifest> {
             manifests.push(offer.manifest);
         }
     }
-    manifests.sort_by_cached_key(age);
+    manifests.sort_by_cached_key(Manifest::version);
     manifests
 }
 
@@ -279,7 +281,7 @@ fn choose(installed: Vec<Manifest>, offers: Vec<Offer>, spec: Option<&str>) -> O
     if spec == "starter" {
         return installed
             .into_iter()
-            .rfind(|manifest| manifest.name.starts_with("starter-"));
+            .rfind(|manifest| manifest.is_starter());
     }
     let numbers = spec
         .trim_start_matches("llvm-")

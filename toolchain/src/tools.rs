@@ -42,7 +42,7 @@ pub fn build_command(
 ) -> String {
     let list = |names: BTreeSet<&str>| Vec::from_iter(names).join(",");
     // The starter's binutils and back end came with its clang, and nobody asked for them.
-    let is_starter = !manifest.companions.is_empty();
+    let is_starter = manifest.is_starter();
     let tools = (manifest.tools.iter().map(String::as_str))
         .filter(|tool| !is_starter || *tool == "clang" || TEST_TOOLS.contains(tool))
         .chain(missing_tools.iter().map(AsRef::as_ref));
@@ -72,7 +72,7 @@ pub fn build_command(
         words.extend(["--targets", &targets]);
     }
     let flags = [
-        (!manifest.assertions && !is_starter, "--no-assertions"),
+        (!manifest.assertions, "--no-assertions"),
         (manifest.expensive_checks, "--expensive-checks"),
         (manifest.reverse_iteration, "--reverse-iteration"),
     ];

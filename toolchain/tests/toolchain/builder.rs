@@ -211,6 +211,11 @@ fn every_build_has_the_current_code_and_costs_only_what_changed() {
         broken
     );
 
+    assert_eq!(
+        project.store.select(Some("30")).unwrap().source.commit,
+        Some(base)
+    );
+
     project.run("git checkout -q HEAD~");
     project.edit(
         "two.cpp",

@@ -25,7 +25,7 @@ pub fn manifest(name: &str) -> Manifest {
         "name": name,
         "llvm_version": name.split('-').nth(1),
         "source": {},
-        "module": {"path": "llvm.wasm", "sha256": sha256(MODULE), "abi": "repro-1"},
+        "module": {"path": "llvm.wasm", "sha256": sha256(MODULE), "abi": if name.starts_with("starter") { "wasi-p1" } else { "repro-1" }},
         "tools": ["FileCheck", "llc"],
         "targets": ["SPIRV"],
         "default_triple": "x86_64-unknown-linux-gnu",

@@ -4,3 +4,4 @@ mod builder;
 mod fixtures;
 mod mirrors;
 mod selection;
+mod starter;
