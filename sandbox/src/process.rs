@@ -85,7 +85,8 @@ pub fn is_ordinary(environment: &Environment) -> bool {
                 | "PWD"
                 | "TMPDIR"
                 | "CLANG_NO_DEFAULT_CONFIG"
-                | "LLD_VERSION"
+                | "LD_LIBRARY_PATH"
+| "LLD_VERSION"
                 | "LLVM_DISABLE_CRASH_REPORT"
                 | "LLVM_DISABLE_SYMBOLIZATION"
                 | "REPRO_DEFAULT_TRIPLE"
@@ -154,9 +155,11 @@ fn run_tool(step: &Arc<Step>, tool: &str, mut launch: Launch) -> Result<Exit, Ha
         starter::examine_launch(step, &launch);
     }
     let stderr = launch.io.stderr.tap();
+    let outer_folder = std::mem::replace(&mut step.fs().working_folder, launch.folder.clone());
     let wants_libraries = libraries::are_wanted(&launch.arguments);
     let exit = threads::on_large_stack(|| wasm::run(&program, step, tool, launch))
         .map_err(|error| Halt::Broken(format!("cannot start {tool}: {error}")))??;
+    step.fs().working_folder = outer_folder;
     let stderr = stderr.text();
     if is_plain {
         starter::examine_messages(step, &stderr);

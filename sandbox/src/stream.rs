@@ -46,6 +46,18 @@ enum Target {
     },
 }
 
+impl Io {
+    /// Opens a file as a process with these streams sees it.
+    pub fn open(&self, path: &str, open: Open) -> Result<Stream, FsError> {
+        match path {
+            "/dev/stdin" => Ok(self.stdin.clone()),
+            "/dev/stdout" => Ok(self.stdout.clone()),
+            "/dev/stderr" => Ok(self.stderr.clone()),
+            _ => Stream::open(&self.stdin.shared.step, path, open),
+        }
+    }
+}
+
 impl Stream {
     pub fn pipe(step: &Arc<Step>) -> Self {
         Self::new(step, Target::Pipe(Mutex::default()))
@@ -55,7 +67,7 @@ impl Stream {
         Self::new(step, Target::Filled(Mutex::new(content)))
     }
 
-    pub fn open(step: &Arc<Step>, path: &str, open: Open) -> Result<Self, FsError> {
+    fn open(step: &Arc<Step>, path: &str, open: Open) -> Result<Self, FsError> {
         let file = Target::File {
             inode: step.fs().open(path, open)?,
             append: open.append,

@@ -231,6 +231,8 @@ impl Config {
             .extend(CLANG_SUFFIXES.split(' ').map(String::from));
         self.environment
             .insert("CLANG_NO_DEFAULT_CONFIG".into(), "1".into());
+        let libraries = format!("{}/lib", self.build.prefix);
+        self.environment.insert("LD_LIBRARY_PATH".into(), libraries);
         let Build {
             prefix,
             triple,

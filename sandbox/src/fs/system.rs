@@ -26,6 +26,8 @@ pub struct FileSystem {
     pub(super) journal: BTreeMap<(InodeId, String), Option<InodeId>>,
     pub(super) modified: BTreeSet<InodeId>,
     pub(super) refusal: Option<Unsupported>,
+    /// The working directory of the process that runs now, to which `/proc/self/cwd` leads.
+    pub(crate) working_folder: String,
     observations: Option<Observations>,
 }
 
@@ -112,6 +114,11 @@ impl FileSystem {
     /// When every file of the starting tree was last changed: 2024-01-01.
     pub const EPOCH: Duration = Duration::from_secs(1_704_067_200);
 
+    /// The target of a link that leads to the running process's working directory.
+    pub(crate) const WORKING_FOLDER: &str = "<cwd>";
+    /// Reading and writing these does nothing, unless a process opens one as a standard stream.
+    pub(crate) const DEVICES: [&str; 4] = ["/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"];
+
     /// `capacity` bounds the bytes that can be written on top of `tree`.
     pub fn new(tree: Tree, capacity: u64) -> Self {
         let folder = Folder {
@@ -129,6 +136,7 @@ impl FileSystem {
             journal: BTreeMap::new(),
             modified: BTreeSet::new(),
             refusal: None,
+            working_folder: "/".to_owned(),
             observations: None,
         }
     }
@@ -165,6 +173,7 @@ impl FileSystem {
     pub fn read_link(&mut self, path: &str) -> Result<String, FsError> {
         let inode = self.find(path, false)?;
         match &self.inodes[&inode].data {
+            Data::Link(target) if target == Self::WORKING_FOLDER => Ok(self.working_folder.clone()),
             Data::Link(target) => Ok(target.clone()),
             _ => Err(FsError::Invalid),
         }
@@ -297,6 +306,8 @@ impl FileSystem {
             let inode = self.child(folder, &name)?;
             place = match inode.map(|inode| &self.inodes[&inode].data) {
                 Some(Data::Link(target)) if follow || wants_folder || !pending.is_empty() => {
+                    let is_own = target == Self::WORKING_FOLDER;
+                    let target = if is_own { &self.working_folder } else { target };
                     links_followed += 1;
                     if links_followed > MAX_LINKS_FOLLOWED {
                         return Err(FsError::Loop);
@@ -343,7 +354,7 @@ impl FileSystem {
                 self.refusal.get_or_insert(missing);
                 return Err(FsError::NotFound);
             }
-            Some(_) if origin == "/dev/null" => (Data::Null, 0o666),
+            Some(_) if Self::DEVICES.contains(&origin.as_str()) => (Data::Null, 0o666),
             Some(Node::File {
                 content,
                 executable,

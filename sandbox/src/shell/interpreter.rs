@@ -149,22 +149,18 @@ impl<'a> Interpreter<'a> {
 
     fn redirect(&self, command: &Command, io: &Io) -> Result<Io, (String, FsError)> {
         let mut io = io.clone();
-        let open = |file: &Word, open| {
+        let open = |io: &Io, file: &Word, open| {
             let name = self.expand_all(std::slice::from_ref(file))?.swap_remove(0);
-            Stream::open(self.step, &self.absolute(&name), open).map_err(|error| (name, error))
+            io.open(&self.absolute(&name), open).map_err(|error| (name, error))
         };
         for redirection in &command.redirections {
             let (descriptor, stream) = match redirection {
-                Redirection::Input(file) => (0, open(file, Open::read())?),
+                Redirection::Input(file) => (0, open(&io, file, Open::read())?),
                 Redirection::Output {
                     descriptor,
                     append,
                     file,
-                } => match file.text.as_str() {
-                    "/dev/stdout" => (*descriptor, io.stdout.clone()),
-                    "/dev/stderr" => (*descriptor, io.stderr.clone()),
-                    _ => (*descriptor, open(file, Open::write(*append))?),
-                },
+                } => (*descriptor, open(&io, file, Open::write(*append))?),
                 Redirection::Duplicate { descriptor, of: 1 } => (*descriptor, io.stdout.clone()),
                 Redirection::Duplicate { descriptor, .. } => (*descriptor, io.stderr.clone()),
             };

@@ -66,7 +66,10 @@ pub struct Stage {
 
 static SYSTEM: LazyLock<Tree> = LazyLock::new(|| {
     let mut tree = Tree::new();
-    tree.insert("/dev/null", Node::file(""));
+    for device in FileSystem::DEVICES {
+        tree.insert(device, Node::file(""));
+    }
+    tree.insert_link("/proc/self/cwd", FileSystem::WORKING_FOLDER);
     tree.insert_folder("/tmp");
     tree.insert_folder("/home/user");
     tree.insert_link("/bin", "usr/bin");

@@ -106,7 +106,7 @@ fn read_request(parent: &Process, request: &str, memory_size: u64) -> Option<Lau
     let inherited = &parent.launch.io;
     let open = |file: &str, inherited: &Stream, open| match file {
         "" => Some(inherited.clone()),
-        file => Stream::open(&parent.step, &path::join(folder, file), open).ok(),
+        file => parent.launch.io.open(&path::join(folder, file), open).ok(),
     };
     let stdin = open(fields.next()?, &inherited.stdin, Open::read())?;
     let stdout = open(fields.next()?, &inherited.stdout, Open::write(false))?;

@@ -13,12 +13,13 @@ use wasi_common::{Error, SystemTimeSpec, WasiDir, WasiFile};
 
 use crate::fs::{FileKind, FsError, InodeId, Metadata, Open};
 use crate::step::Step;
-use crate::stream::Stream;
+use crate::stream::{Io, Stream};
 
 pub struct GuestFile(pub Stream);
 
 pub struct GuestFolder {
     step: Arc<Step>,
+    io: Io,
     path: String,
     /// Taken at the first read, so that removing entries while reading skips none.
     listing: OnceLock<Arc<[(String, InodeId, FileKind)]>>,
@@ -106,13 +107,10 @@ impl WasiFile for GuestFile {
 }
 
 impl GuestFolder {
-    pub fn root(step: &Arc<Step>) -> Self {
-        Self::new(step, String::new())
-    }
-
-    fn new(step: &Arc<Step>, path: String) -> Self {
+    pub fn new(step: &Arc<Step>, io: &Io, path: String) -> Self {
         Self {
             step: step.clone(),
+            io: io.clone(),
             path,
             listing: OnceLock::new(),
         }
@@ -156,12 +154,12 @@ impl WasiDir for GuestFolder {
             no_follow: !follow,
         };
         let path = self.join(name);
-        let stream = Stream::open(&self.step, &path, open)?;
+        let stream = self.io.open(&path, open)?;
         if stream
             .metadata()
             .is_some_and(|metadata| metadata.kind == FileKind::Folder)
         {
-            Ok(OpenResult::Dir(Box::new(Self::new(&self.step, path))))
+            Ok(OpenResult::Dir(Box::new(Self::new(&self.step, &self.io, path))))
         } else if flags.contains(OFlags::DIRECTORY) {
             Err(FsError::NotFolder.into())
         } else {
