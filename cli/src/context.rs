@@ -1,6 +1,8 @@
 //! What the commands that run tests have in common.
 
-use std::sync::Arc;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -10,6 +12,7 @@ use repro_sandbox::{Limits, Toolchain};
 use repro_toolchain::Store;
 
 use crate::progress::Phases;
+use crate::terminal;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Running")]
@@ -34,6 +37,9 @@ pub struct Context {
     pub phases: Arc<Phases>,
     /// Run tests inside `pool.install`.
     pub pool: rayon::ThreadPool,
+    /// Whether a toolchain's first use may start on unoptimized code, which suits short jobs.
+    pub quick_start: bool,
+    opened: Mutex<Vec<Arc<Toolchain>>>,
 }
 
 impl Context {
@@ -57,6 +63,8 @@ impl Context {
             store,
             options,
             phases,
+            quick_start: true,
+            opened: Mutex::default(),
             pool: repro_sandbox::thread_pool(flags.jobs.map_or(0, usize::from))?,
         })
     }
@@ -72,9 +80,53 @@ impl Context {
             .store
             .install(&manifest.name, &|progress| self.phases.report(progress));
         self.phases.clear();
-        let toolchain = Arc::new(Toolchain::open(&folder?, &self.store.home().compiled())?);
-        // The system frees the native code and the idle memories faster at exit than we can.
-        std::mem::forget(toolchain.clone());
+        let toolchain = Toolchain::open(&folder?, &self.store.home().compiled())?;
+        let toolchain = Arc::new(if self.quick_start {
+            toolchain.with_quick_start()
+        } else {
+            toolchain
+        });
+        self.opened
+            .lock()
+            .expect("nothing panics under this lock")
+            .push(toolchain.clone());
         Ok(toolchain)
+    }
+}
+
+impl Drop for Context {
+    /// Has the toolchains that ran on unoptimized code optimized in the background.
+    fn drop(&mut self) {
+        // The system frees the native code and the idle memories faster at exit than we can.
+        let opened = self
+            .opened
+            .get_mut()
+            .map(std::mem::take)
+            .unwrap_or_default()
+            .leak();
+        let unoptimized = opened.iter().filter(|toolchain| toolchain.is_unoptimized());
+        let names = Vec::from_iter(unoptimized.map(|toolchain| toolchain.manifest().name.as_str()));
+        if names.is_empty() {
+            return;
+        }
+        let started = std::env::current_exe().and_then(|program| {
+            let mut command = Command::new("nice");
+            command
+                .arg(program)
+                .args(["toolchain", "add"])
+                .args(&names)
+                .process_group(0);
+            command
+                .stdin(Stdio::null())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
+        });
+        if started.is_ok() {
+            terminal::note(format_args!(
+                "optimizing {} in the background, for faster runs",
+                names.join(", ")
+            ));
+        }
     }
 }

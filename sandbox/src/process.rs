@@ -86,7 +86,7 @@ pub fn is_ordinary(environment: &Environment) -> bool {
                 | "TMPDIR"
                 | "CLANG_NO_DEFAULT_CONFIG"
                 | "LD_LIBRARY_PATH"
-| "LLD_VERSION"
+                | "LLD_VERSION"
                 | "LLVM_DISABLE_CRASH_REPORT"
                 | "LLVM_DISABLE_SYMBOLIZATION"
                 | "REPRO_DEFAULT_TRIPLE"

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use crate::fs::{HostFolder, Node, Tree};
 use crate::manifest::{Manifest, Module};
-use crate::wasm::{CompileProgress, Program};
+use crate::wasm::{CompileProgress, Program, Tier};
 use crate::{lock, process};
 
 pub struct Toolchain {
@@ -15,6 +15,8 @@ pub struct Toolchain {
     compiled_folder: PathBuf,
     /// What is mounted at the prefix: `root/`, and a file for each tool.
     tree: Tree,
+    /// The tier to compile if this machine has no native code yet.
+    first_tier: Tier,
     /// One for each of the manifest's modules, loaded on first use.
     programs: Vec<Mutex<Option<Arc<Program>>>>,
 }
@@ -44,6 +46,7 @@ impl Toolchain {
             folder: folder.to_owned(),
             compiled_folder: compiled_folder.to_owned(),
             tree,
+            first_tier: Tier::Optimized,
         })
     }
 
@@ -51,12 +54,43 @@ impl Toolchain {
         &self.manifest
     }
 
+    /// Lets a first use start on unoptimized code, which is ready ten times sooner. The caller
+    /// should see to [`Self::optimize`] later.
+    pub fn with_quick_start(self) -> Self {
+        Self {
+            first_tier: Tier::Quick,
+            ..self
+        }
+    }
+
     /// Loads the native code, compiling it first if this machine has none. `progress` is called
     /// only for a compile.
     pub fn prepare(&self, progress: &dyn Fn(CompileProgress)) -> Result<(), ToolchainError> {
+        self.load_all(self.first_tier, progress)
+    }
+
+    /// Like [`Self::prepare`], but accepts only optimized code.
+    pub fn optimize(&self, progress: &dyn Fn(CompileProgress)) -> Result<(), ToolchainError> {
+        self.load_all(Tier::Optimized, progress)
+    }
+
+    /// Whether unoptimized code is loaded.
+    pub fn is_unoptimized(&self) -> bool {
+        let mut loaded = self
+            .programs
+            .iter()
+            .filter_map(|program| lock(program).clone());
+        loaded.any(|program| program.tier == Tier::Quick)
+    }
+
+    fn load_all(
+        &self,
+        tier: Tier,
+        progress: &dyn Fn(CompileProgress),
+    ) -> Result<(), ToolchainError> {
         let toolchain = &self.manifest.name;
         for (index, module) in self.manifest.modules().enumerate() {
-            self.load(index, module, &|fraction| {
+            self.load(index, module, tier, &|fraction| {
                 progress(CompileProgress {
                     toolchain,
                     fraction,
@@ -74,8 +108,10 @@ impl Toolchain {
     pub(crate) fn program(&self, tool: &str) -> Result<Arc<Program>, ToolchainError> {
         let mut companions = self.manifest.companions.iter().zip(1..);
         match companions.find(|(companion, _)| companion.tools.iter().any(|name| name == tool)) {
-            Some((companion, index)) => self.load(index, &companion.module, &|_| {}),
-            None => self.load(0, &self.manifest.module, &|_| {}),
+            Some((companion, index)) => {
+                self.load(index, &companion.module, self.first_tier, &|_| {})
+            }
+            None => self.load(0, &self.manifest.module, self.first_tier, &|_| {}),
         }
     }
 
@@ -83,14 +119,17 @@ impl Toolchain {
         &self,
         index: usize,
         module: &Module,
+        tier: Tier,
         progress: &dyn Fn(f64),
     ) -> Result<Arc<Program>, ToolchainError> {
         let mut loaded = lock(&self.programs[index]);
-        if let Some(program) = &*loaded {
+        if let Some(program) = &*loaded
+            && (program.tier == Tier::Optimized || tier == Tier::Quick)
+        {
             return Ok(program.clone());
         }
         let path = self.folder.join(&module.path);
-        match Program::obtain(&path, module, &self.compiled_folder, progress) {
+        match Program::obtain(&path, module, &self.compiled_folder, tier, progress) {
             Ok(program) => Ok(loaded.insert(Arc::new(program)).clone()),
             Err(error) => Err(ToolchainError::Module {
                 path,

@@ -50,7 +50,8 @@ const STARS: &str = "********************";
 
 pub fn main(arguments: Arguments) -> Result<Exit> {
     let started = Instant::now();
-    let context = Context::new(&arguments.flags)?;
+    let mut context = Context::new(&arguments.flags)?;
+    context.quick_start = false;
     let starts: Vec<Test> = arguments
         .paths
         .iter()

@@ -1,14 +1,15 @@
 //! One test in one sandbox.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use repro_sandbox::fs::{Node, Observations, path};
 use repro_sandbox::rocm::Layout;
-use repro_sandbox::{Halt, Setup, Shell, Toolchain, Unsupported};
+use repro_sandbox::{Exit, Halt, Setup, Shell, Toolchain, ToolchainError, Unsupported};
 
 use super::steps::{self, Finished};
 use super::{RunError, RunOptions};
-use crate::lit::{Build, Script};
+use crate::lit::{Build, RunLine, Script};
 use crate::{Lacks, Outcome, Signature, Status, Test};
 
 /// A test's sandbox, ready for its first RUN line.
@@ -26,6 +27,8 @@ pub struct Session<'a> {
     notes: Vec<String>,
 }
 
+/// A test that takes longer than this is better off waiting for optimized code.
+const UNOPTIMIZED_TIME: Duration = Duration::from_secs(15);
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 impl<'a> Session<'a> {
@@ -142,18 +145,11 @@ impl<'a> Session<'a> {
             return Ok(outcome);
         }
 
-        // This comes first, so that a compile does not count against the time limit.
-        let on_compile = self.options.on_compile.as_deref().unwrap_or(&|_| {});
-        self.toolchain
-            .prepare(on_compile)
+        let lines = script.lines.clone();
+        let expects_failure = script.expects_failure;
+        let Finished { steps, signature, halt, doubt } = self
+            .run_lines(&lines)
             .map_err(|error| RunError::Sandbox(error.to_string()))?;
-
-        let Finished {
-            steps,
-            signature,
-            halt,
-            doubt,
-        } = steps::run(&mut self.shell, &script.lines, self.options, self.parallel);
         let passed = steps.iter().all(|step| step.ending.is_success());
         let halt = halt.or_else(|| {
             (!passed)
@@ -161,7 +157,7 @@ impl<'a> Session<'a> {
                 .map(Halt::from)
         });
         let mut lacks = Lacks::default();
-        let (status, reason) = match (halt, passed, script.expects_failure) {
+        let (status, reason) = match (halt, passed, expects_failure) {
             (Some(Halt::Cancelled), ..) => return Err(RunError::Cancelled),
             (Some(Halt::Broken(cause)), ..) => return Err(RunError::Sandbox(cause)),
             (Some(Halt::Timeout), ..) => {
@@ -194,6 +190,32 @@ impl<'a> Session<'a> {
             notes: self.notes.clone(),
             ..Outcome::new(toolchain, status, reason, steps)
         })
+    }
+
+    /// Unoptimized code is slower and needs more stack, so where either could have decided the
+    /// outcome, the lines run again on optimized code.
+    fn run_lines(&mut self, lines: &[RunLine]) -> Result<Finished, ToolchainError> {
+        let on_compile = self.options.on_compile.as_deref().unwrap_or(&|_| {});
+        self.toolchain.prepare(on_compile)?;
+        if self.toolchain.is_unoptimized() {
+            let (mut shell, mut options) = (self.shell.fork(), self.options.clone());
+            options.limits.time = options.limits.time.min(UNOPTIMIZED_TIME);
+            let finished = steps::run(&mut shell, lines, &options, self.parallel);
+            let mut stages = finished.steps.iter().flat_map(|step| &step.stages);
+            if finished.halt != Some(Halt::Timeout)
+                && stages.all(|stage| stage.ending.signal != Some(Exit::SIGSEGV))
+            {
+                self.shell = shell;
+                return Ok(finished);
+            }
+            self.toolchain.optimize(on_compile)?;
+        }
+        Ok(steps::run(
+            &mut self.shell,
+            lines,
+            self.options,
+            self.parallel,
+        ))
     }
 
     /// The files that the test reached for outside its source tree, and that this machine has.

@@ -151,7 +151,8 @@ impl<'a> Interpreter<'a> {
         let mut io = io.clone();
         let open = |io: &Io, file: &Word, open| {
             let name = self.expand_all(std::slice::from_ref(file))?.swap_remove(0);
-            io.open(&self.absolute(&name), open).map_err(|error| (name, error))
+            io.open(&self.absolute(&name), open)
+                .map_err(|error| (name, error))
         };
         for redirection in &command.redirections {
             let (descriptor, stream) = match redirection {

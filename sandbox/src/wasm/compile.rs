@@ -8,9 +8,9 @@ use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use sha2::{Digest, Sha256};
-use wasmtime::{Result, ensure};
+use wasmtime::{Engine, Result, ensure};
 
-use super::engine::ENGINE;
+use super::engine::Tier;
 use super::program::{self, Program};
 use super::rewrite::{Rewritten, rewrite};
 use crate::manifest::{Abi, Module};
@@ -24,14 +24,16 @@ pub struct CompileProgress<'a> {
 }
 
 /// Changes whenever `rewrite` or the compiled folder's files change.
-const PREPARATION: u32 = 1;
-/// Bytes of a module that one core compiles in a second, roughly.
-const BYTES_PER_SECOND: f64 = 2e6;
+const PREPARATION: u32 = 2;
 
 /// The folder that holds, or will hold, this machine's native code for `module`.
-pub fn location(compiled_folder: &Path, module: &Module) -> PathBuf {
+pub fn location(compiled_folder: &Path, module: &Module, tier: Tier) -> PathBuf {
     let mut hasher = DefaultHasher::new();
-    (PREPARATION, ENGINE.precompile_compatibility_hash()).hash(&mut hasher);
+    let settings = tier
+        .engine()
+        .ok()
+        .map(Engine::precompile_compatibility_hash);
+    (PREPARATION, settings).hash(&mut hasher);
     let id: String = module
         .sha256
         .chars()
@@ -45,16 +47,17 @@ pub fn compile(
     source: &Path,
     module: &Module,
     destination: &Path,
+    tier: Tier,
     progress: &dyn Fn(f64),
 ) -> Result<()> {
     let cores = std::thread::available_parallelism()?.get() as f64;
-    let expected = source.metadata()?.len() as f64 / BYTES_PER_SECOND / cores;
+    let expected = source.metadata()?.len() as f64 / tier.speed() / cores;
     let started = Instant::now();
     let (sender, receiver) = mpsc::channel();
     // A pool of its own, since the callers may be all the threads of another.
     let pool = crate::thread_pool(0)?;
     let result = pool.in_place_scope(|scope| {
-        scope.spawn(move |_| drop(sender.send(compile_locked(source, module, destination))));
+        scope.spawn(move |_| drop(sender.send(compile_locked(source, module, destination, tier))));
         loop {
             progress(0.99 * (started.elapsed().as_secs_f64() / expected).tanh());
             match receiver.recv_timeout(Duration::from_millis(100)) {
@@ -67,7 +70,7 @@ pub fn compile(
     result?
 }
 
-fn compile_locked(source: &Path, module: &Module, destination: &Path) -> Result<()> {
+fn compile_locked(source: &Path, module: &Module, destination: &Path, tier: Tier) -> Result<()> {
     fs::create_dir_all(destination.parent().unwrap_or(destination))?;
     let lock = File::create(destination.with_extension("lock"))?;
     lock.lock()?;
@@ -79,7 +82,7 @@ fn compile_locked(source: &Path, module: &Module, destination: &Path) -> Result<
         fs::remove_dir_all(&partial)?;
     }
     fs::create_dir(&partial)?;
-    let written = write_program(source, module, &partial);
+    let written = write_program(source, module, &partial, tier);
     if written.is_err() {
         let _ = fs::remove_dir_all(&partial);
     }
@@ -87,7 +90,7 @@ fn compile_locked(source: &Path, module: &Module, destination: &Path) -> Result<
     Ok(fs::rename(&partial, destination)?)
 }
 
-fn write_program(source: &Path, module: &Module, folder: &Path) -> Result<()> {
+fn write_program(source: &Path, module: &Module, folder: &Path, tier: Tier) -> Result<()> {
     let wasm = fs::read(source)?;
     ensure!(
         hex::encode(Sha256::digest(&wasm)) == module.sha256,
@@ -122,10 +125,10 @@ fn write_program(source: &Path, module: &Module, folder: &Path) -> Result<()> {
         writeln!(file, "{index} {name}")?;
     }
     file.flush()?;
-    write(program::CODE, &ENGINE.precompile_module(&code)?)?;
+    write(program::CODE, &tier.engine()?.precompile_module(&code)?)?;
 
     if module.abi == Abi::Repro1 {
-        let snapshot = super::instance::initialize(&Program::load(folder)?)?;
+        let snapshot = super::instance::initialize(&Program::load(folder, tier)?)?;
         write(program::SNAPSHOT, &snapshot)?;
     }
     Ok(())

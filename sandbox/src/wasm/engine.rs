@@ -1,7 +1,7 @@
 use std::num::NonZeroUsize;
 use std::sync::{Arc, LazyLock};
 
-use wasmtime::{Config, Engine, WasmBacktraceDetails};
+use wasmtime::{Config, Engine, Result, Strategy, WasmBacktraceDetails, format_err};
 
 use super::memory::{self, SlotProvider};
 
@@ -9,9 +9,39 @@ use super::memory::{self, SlotProvider};
 pub const WASM_STACK: usize = 32 << 20;
 const BACKTRACE_FRAMES: NonZeroUsize = NonZeroUsize::new(128).expect("not zero");
 
-pub static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
+/// Which compiler makes the native code. Both give the same results, at different speeds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tier {
+    /// Winch: ready in seconds.
+    Quick,
+    /// Cranelift.
+    Optimized,
+}
+
+impl Tier {
+    pub fn engine(self) -> Result<&'static Engine> {
+        static QUICK: LazyLock<Result<Engine>> = LazyLock::new(|| engine(Strategy::Winch));
+        static OPTIMIZED: LazyLock<Result<Engine>> = LazyLock::new(|| engine(Strategy::Cranelift));
+        let engine = match self {
+            Self::Quick => &*QUICK,
+            Self::Optimized => &*OPTIMIZED,
+        };
+        engine.as_ref().map_err(|error| format_err!("{error:#}"))
+    }
+
+    /// How many bytes of a module one core compiles in a second, roughly.
+    pub fn speed(self) -> f64 {
+        match self {
+            Self::Quick => 2e7,
+            Self::Optimized => 2e6,
+        }
+    }
+}
+
+fn engine(strategy: Strategy) -> Result<Engine> {
     let mut config = Config::new();
     config
+        .strategy(strategy)
         .cranelift_nan_canonicalization(true)
         .max_wasm_stack(WASM_STACK)
         .async_stack_size(WASM_STACK)
@@ -27,5 +57,5 @@ pub static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
         .memory_guard_size(memory::GUARD_AFTER as u64)
         .guard_before_linear_memory(false)
         .with_host_memory(Arc::new(SlotProvider));
-    Engine::new(&config).expect("the engine's settings are valid")
-});
+    Engine::new(&config)
+}

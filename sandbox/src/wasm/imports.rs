@@ -3,7 +3,6 @@
 use wasi_common::WasiCtx;
 use wasmtime::{Caller, InstancePre, Linker, Module, Result, bail, ensure, format_err};
 
-use super::engine::ENGINE;
 use super::instance::Process;
 use super::wasi;
 use crate::Unsupported;
@@ -17,7 +16,7 @@ pub type Call<'a> = Caller<'a, Process>;
 const MAX_SPAWN_REQUEST: u32 = 2 << 20;
 
 pub fn link(module: &Module) -> Result<InstancePre<Process>> {
-    let mut linker = Linker::new(&ENGINE);
+    let mut linker = Linker::new(module.engine());
     wasi::define(&mut linker)?;
     linker.func_wrap("repro", "identity", identity)?;
     linker.func_wrap("repro", "spawn", spawn)?;

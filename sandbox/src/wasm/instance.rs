@@ -4,15 +4,27 @@ use std::sync::Arc;
 
 use wasi_common::WasiCtx;
 use wasmtime::unix::StoreExt;
-use wasmtime::{Instance, Memory, ResourceLimiter, Result, Store, Trap, bail, format_err};
+use wasmtime::{
+    Global, Instance, Memory, ResourceLimiter, Result, Store, Trap, Val, bail, format_err,
+};
 
-use super::engine::ENGINE;
 use super::memory::{Slot, WASM_PAGE};
+use super::rewrite::STACK_POINTER;
 use super::watchdog::Watch;
 use super::{Program, backtrace, wasi};
 use crate::process::{self, Exit, Launch};
 use crate::step::Step;
 use crate::{Halt, Limit, Unsupported};
+
+/// An instance, which runs one process after another. All its state is its memory and its stack
+/// pointer, and keeping it saves wasmtime from filling in the function table each time.
+pub struct Machine {
+    store: Store<Process>,
+    instance: Instance,
+    memory: Memory,
+    stack_pointer: Global,
+    stack_top: Val,
+}
 
 /// What the host knows of a running process.
 pub struct Process {
@@ -30,20 +42,12 @@ pub struct Process {
 pub fn run(program: &Program, step: &Arc<Step>, tool: &str, launch: Launch) -> Result<Exit, Halt> {
     // A constructor can read the environment, and the snapshot saw none.
     let initialized = process::is_ordinary(&launch.environment);
-    let ended = with_instance(
-        program,
-        step,
-        tool,
-        launch,
-        initialized,
-        |store, instance| {
-            let start = instance.get_typed_func::<(), ()>(&mut *store, "_start")?;
-            Ok(match start.call(&mut *store, ()) {
-                Ok(()) => Exit::Code(0),
-                Err(error) => finish(program, store, instance, &error),
-            })
-        },
-    );
+    let ended = with_machine(program, step, tool, launch, initialized, |machine| {
+        Ok(match machine.call("_start", ())? {
+            Ok(()) => Exit::Code(0),
+            Err(error) => machine.finish(program, &error),
+        })
+    });
     step.check()?;
     ended.map_err(|error| Halt::Broken(format!("cannot start {tool}: {error:#}")))
 }
@@ -51,93 +55,137 @@ pub fn run(program: &Program, step: &Arc<Step>, tool: &str, launch: Launch) -> R
 /// Runs the libraries' constructors, and returns the memory that follows the constants.
 pub fn initialize(program: &Program) -> Result<Vec<u8>> {
     let step = Step::detached();
-    let launch = Launch::detached(&step);
-    with_instance(program, &step, "", launch, false, |store, instance| {
-        let initialize = instance.get_typed_func::<(), ()>(&mut *store, "initialize")?;
-        initialize.call(&mut *store, ())?;
-        let memory = store.data().memory.expect("the instance has a memory");
-        Ok(memory.data(&*store)[program.layout.read_only.end..].to_vec())
-    })
+    with_machine(
+        program,
+        &step,
+        "",
+        Launch::detached(&step),
+        false,
+        |machine| {
+            machine.call("initialize", ())??;
+            Ok(machine.memory.data(&machine.store)[program.layout.read_only.end..].to_vec())
+        },
+    )
 }
 
-fn with_instance<T>(
+fn with_machine<T>(
     program: &Program,
     step: &Arc<Step>,
     tool: &str,
     launch: Launch,
     initialized: bool,
-    use_instance: impl FnOnce(&mut Store<Process>, Instance) -> Result<T>,
+    work: impl FnOnce(&mut Machine) -> Result<T>,
 ) -> Result<T> {
-    let (slot, size) = program.take_slot(initialized)?;
+    let mut machine = program
+        .take_idle()
+        .map_or_else(|| Machine::new(program), Ok)?;
+    let slot = machine.store.data().slot.clone();
     let process = Process {
-        wasi: wasi::context(step, &launch)?,
-        step: step.clone(),
-        tool: tool.to_owned(),
-        launch,
-        slot: slot.clone(),
-        memory: None,
-        exit: None,
+        memory: Some(machine.memory),
+        ..Process::new(step, tool, launch, &slot)?
     };
-    let mut store = Store::new(&ENGINE, process);
-    store.limiter(|process| process);
-    let faulting = slot.clone();
-    // SAFETY: the handler reads the kernel's record of the signal and atomics, and calls
-    // `mprotect`, all of which is async-signal-safe.
-    unsafe {
-        store.set_signal_handler(move |_, info, _| {
-            faulting.absorb_fault((*info).si_addr() as usize)
-        });
-    }
-    let instance = slot.provide(|| program.linked.instantiate(&mut store))?;
-    let memory = instance.get_memory(&mut store, "memory");
-    let memory = memory.ok_or_else(|| format_err!("the module exports no memory"))?;
-    memory.grow(
-        &mut store,
-        ((size - program.layout.initial_size) / WASM_PAGE) as u64,
-    )?;
-    store.data_mut().memory = Some(memory);
+    let idle = std::mem::replace(machine.store.data_mut(), process);
+
+    // wasmtime learns of a memory's size only by growing it, so the last page is left to that.
+    let (variables, size) = program.image(initialized);
+    slot.restore(variables, size)?;
+    slot.set_size(size - WASM_PAGE);
+    machine.memory.grow(&mut machine.store, 1)?;
+    machine
+        .stack_pointer
+        .set(&mut machine.store, machine.stack_top)?;
 
     let watch = Watch::new(&slot, step);
-    let result = use_instance(&mut store, instance);
-    drop((watch, store));
-    program.return_slot(slot);
+    let result = work(&mut machine);
+    drop(watch);
+    *machine.store.data_mut() = idle;
+    if slot.release() {
+        program.keep_idle(machine);
+    }
     result
 }
 
-/// Ends a process whose `_start` did not return. A trap is delivered to LLVM as the signal that
-/// native code would get, so that it prints its `Stack dump:`.
-fn finish(
-    program: &Program,
-    store: &mut Store<Process>,
-    instance: Instance,
-    error: &wasmtime::Error,
-) -> Exit {
-    let trapped = match error.downcast_ref() {
-        Some(Trap::UnreachableCodeReached) => Exit::SIGILL,
-        Some(Trap::IntegerDivisionByZero | Trap::IntegerOverflow) => Exit::SIGFPE,
-        _ => Exit::SIGSEGV,
-    };
-    if store.data().step.check().is_err() {
-        return Exit::Signal(trapped);
+impl Machine {
+    fn new(program: &Program) -> Result<Self> {
+        let (slot, step) = (Arc::new(program.new_slot()?), Step::detached());
+        let idle = Process::new(&step, "", Launch::detached(&step), &slot)?;
+        let mut store = Store::new(program.linked.module().engine(), idle);
+        store.limiter(|process| process);
+        let faulting = slot.clone();
+        // SAFETY: the handler reads the kernel's record of the signal and atomics, and calls
+        // `mprotect`, all of which is async-signal-safe.
+        unsafe {
+            store.set_signal_handler(move |_, info, _| {
+                faulting.absorb_fault((*info).si_addr() as usize)
+            });
+        }
+        let instance = slot.provide(|| program.linked.instantiate(&mut store))?;
+        let missing = |what| format_err!("the module has no {what}");
+        let memory = instance
+            .get_memory(&mut store, "memory")
+            .ok_or_else(|| missing("memory"))?;
+        let stack_pointer = instance
+            .get_global(&mut store, STACK_POINTER)
+            .ok_or_else(|| missing("stack"))?;
+        Ok(Self {
+            stack_top: stack_pointer.get(&mut store),
+            store,
+            instance,
+            memory,
+            stack_pointer,
+        })
     }
-    if store.data().exit.is_none()
-        && let Ok(handler) = instance.get_typed_func::<i32, ()>(&mut *store, "fatal_signal")
-    {
-        // The handler ends by recording its exit, or crashes in turn.
-        let _ = handler.call(&mut *store, trapped);
+
+    /// The outer error is a missing export, and the inner one the end of the process.
+    fn call<P: wasmtime::WasmParams>(&mut self, export: &str, parameters: P) -> Result<Result<()>> {
+        let function = self
+            .instance
+            .get_typed_func::<P, ()>(&mut self.store, export)?;
+        Ok(function.call(&mut self.store, parameters))
     }
-    let Process { exit, launch, .. } = store.data();
-    let exit = exit.unwrap_or(Exit::Signal(trapped));
-    let symbolize = !launch
-        .environment
-        .contains_key("LLVM_DISABLE_SYMBOLIZATION");
-    if matches!(exit, Exit::Signal(_)) && symbolize {
-        let _ = launch
-            .io
-            .stderr
-            .write(backtrace::render(program, error).as_bytes());
+
+    /// Ends a process whose `_start` did not return. A trap is delivered to LLVM as the signal
+    /// that native code would get, so that it prints its `Stack dump:`.
+    fn finish(&mut self, program: &Program, error: &wasmtime::Error) -> Exit {
+        let trapped = match error.downcast_ref() {
+            Some(Trap::UnreachableCodeReached) => Exit::SIGILL,
+            Some(Trap::IntegerDivisionByZero | Trap::IntegerOverflow) => Exit::SIGFPE,
+            _ => Exit::SIGSEGV,
+        };
+        if self.store.data().step.check().is_err() {
+            return Exit::Signal(trapped);
+        }
+        if self.store.data().exit.is_none() {
+            // The handler ends by recording its exit, or crashes in turn.
+            let _ = self.call("fatal_signal", trapped);
+        }
+        let Process { exit, launch, .. } = self.store.data();
+        let exit = exit.unwrap_or(Exit::Signal(trapped));
+        let symbolize = !launch
+            .environment
+            .contains_key("LLVM_DISABLE_SYMBOLIZATION");
+        if matches!(exit, Exit::Signal(_)) && symbolize {
+            let _ = launch
+                .io
+                .stderr
+                .write(backtrace::render(program, error).as_bytes());
+        }
+        exit
     }
-    exit
+}
+
+impl Process {
+    fn new(step: &Arc<Step>, tool: &str, launch: Launch, slot: &Arc<Slot>) -> Result<Self> {
+        Ok(Self {
+            wasi: wasi::context(step, &launch)?,
+            step: step.clone(),
+            tool: tool.to_owned(),
+            launch,
+            slot: slot.clone(),
+            memory: None,
+            exit: None,
+        })
+    }
 }
 
 impl ResourceLimiter for Process {

@@ -42,6 +42,8 @@ pub struct Slot {
     mapping: usize,
     base: usize,
     layout: Layout,
+    /// The size that the guest sees, and the same rounded up.
+    size: AtomicUsize,
     accessible: AtomicUsize,
     /// Whether the host, rather than wasm code, is using the memory.
     in_host: AtomicBool,
@@ -62,6 +64,7 @@ impl Slot {
             mapping,
             base: mapping.next_multiple_of(HUGE_PAGE),
             layout: layout.clone(),
+            size: AtomicUsize::new(layout.initial_size),
             accessible: AtomicUsize::new(end),
             in_host: AtomicBool::new(false),
             spoiled: AtomicBool::new(false),
@@ -107,6 +110,10 @@ impl Slot {
         let end = size.next_multiple_of(HUGE_PAGE);
         self.accessible.store(end, SeqCst);
         self.protect(end..used, MprotectFlags::empty())
+    }
+
+    pub fn set_size(&self, size: usize) {
+        self.size.store(size, SeqCst);
     }
 
     /// Gives back what an ended process used beyond the usual. Returns whether the slot can be
@@ -241,7 +248,7 @@ unsafe impl MemoryCreator for SlotProvider {
     fn new_memory(
         &self,
         _: MemoryType,
-        size: usize,
+        _minimum: usize,
         _maximum: Option<usize>,
         reservation: Option<usize>,
         guard: usize,
@@ -250,19 +257,16 @@ unsafe impl MemoryCreator for SlotProvider {
         let slot = NEXT_SLOT
             .take()
             .ok_or("a module may have only one memory")?;
-        Ok(Box::new(SlotMemory { slot, size }))
+        Ok(Box::new(SlotMemory(slot)))
     }
 }
 
-struct SlotMemory {
-    slot: Arc<Slot>,
-    size: usize,
-}
+struct SlotMemory(Arc<Slot>);
 
 // SAFETY: the base never moves, and everything past the accessible part faults.
 unsafe impl LinearMemory for SlotMemory {
     fn byte_size(&self) -> usize {
-        self.size
+        self.0.size.load(SeqCst)
     }
 
     fn byte_capacity(&self) -> usize {
@@ -270,12 +274,12 @@ unsafe impl LinearMemory for SlotMemory {
     }
 
     fn grow_to(&mut self, size: usize) -> wasmtime::Result<()> {
-        self.slot.extend(size)?;
-        self.size = size;
+        self.0.extend(size)?;
+        self.0.set_size(size);
         Ok(())
     }
 
     fn as_ptr(&self) -> *mut u8 {
-        self.slot.at(0).cast()
+        self.0.at(0).cast()
     }
 }

@@ -13,6 +13,6 @@ mod wasi_fs;
 mod watchdog;
 
 pub use compile::CompileProgress;
-pub(crate) use engine::WASM_STACK;
+pub(crate) use engine::{Tier, WASM_STACK};
 pub(crate) use instance::run;
 pub(crate) use program::Program;

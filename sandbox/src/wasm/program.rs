@@ -3,14 +3,14 @@
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 use std::thread::ThreadId;
 
 use memmap2::Mmap;
 use wasmtime::{InstancePre, Result};
 
-use super::engine::ENGINE;
-use super::instance::Process;
+use super::engine::Tier;
+use super::instance::{Machine, Process};
 use super::memory::{Layout, Slot};
 use super::{compile, imports};
 use crate::lock;
@@ -26,40 +26,55 @@ pub const SNAPSHOT: &str = "snapshot";
 pub const NAMES: &str = "names";
 
 pub struct Program {
+    pub tier: Tier,
     pub(super) linked: InstancePre<Process>,
     pub(super) layout: Layout,
     folder: PathBuf,
     constants: File,
     variables: Mmap,
     snapshot: Option<Mmap>,
-    /// Each idle slot, with the thread whose core may still have it cached.
-    idle: Mutex<Vec<(ThreadId, Arc<Slot>)>>,
+    /// Each idle instance, with the thread whose core may still have its memory cached.
+    idle: Mutex<Vec<(ThreadId, Machine)>>,
 }
 
 impl Program {
-    /// Loads `module`, which is the file `source`, compiling it first if nobody has.
+    /// Loads `module`, which is the file `source`, compiling it first if nobody has. With
+    /// [`Tier::Quick`], optimized code is still taken where there is some.
     pub fn obtain(
         source: &Path,
         module: &Module,
         compiled_folder: &Path,
+        tier: Tier,
         progress: &dyn Fn(f64),
     ) -> Result<Self> {
-        let folder = compile::location(compiled_folder, module);
+        let folder = compile::location(compiled_folder, module, Tier::Optimized);
         if !folder.exists() {
-            compile::compile(source, module, &folder, progress)?;
+            let quick = compile::location(compiled_folder, module, Tier::Quick);
+            // The quick compiler needs a recent x86 processor.
+            if tier == Tier::Quick
+                && (quick.exists()
+                    || compile::compile(source, module, &quick, tier, progress).is_ok())
+                && let Ok(program) = Self::load(&quick, tier)
+            {
+                return Ok(program);
+            }
+            compile::compile(source, module, &folder, Tier::Optimized, progress)?;
+            let _ = fs::remove_dir_all(quick);
         }
-        Self::load(&folder).map_err(|error| {
+        Self::load(&folder, Tier::Optimized).map_err(|error| {
             error.context(format!("delete {} to compile it again", folder.display()))
         })
     }
 
-    pub(super) fn load(folder: &Path) -> Result<Self> {
+    pub(super) fn load(folder: &Path, tier: Tier) -> Result<Self> {
         // SAFETY: these files are written only by `compile`, on this machine, and never changed.
-        let module = unsafe { wasmtime::Module::deserialize_file(&ENGINE, folder.join(CODE))? };
+        let module =
+            unsafe { wasmtime::Module::deserialize_file(tier.engine()?, folder.join(CODE))? };
         // SAFETY: the same.
         let map = |name: &str| unsafe { Mmap::map(&File::open(folder.join(name))?) };
         let has_snapshot = folder.join(SNAPSHOT).exists();
         Ok(Self {
+            tier,
             linked: imports::link(&module)?,
             layout: serde_json::from_slice(&fs::read(folder.join(LAYOUT))?)?,
             folder: folder.to_owned(),
@@ -70,32 +85,28 @@ impl Program {
         })
     }
 
-    /// A memory for a new process, and its size. With `initialized`, it is one in which the
-    /// libraries' constructors have run, if the module allows that.
-    pub(super) fn take_slot(&self, initialized: bool) -> io::Result<(Arc<Slot>, usize)> {
-        let reused = {
-            let mut idle = lock(&self.idle);
-            let thread = std::thread::current().id();
-            let own = idle.iter().rposition(|(user, _)| *user == thread);
-            own.or(idle.len().checked_sub(1))
-                .map(|index| idle.remove(index))
-        };
-        let slot = match reused {
-            Some((_, slot)) => slot,
-            None => Arc::new(Slot::new(&self.layout, &self.constants)?),
-        };
-        let (variables, size) = match self.snapshot.as_ref().filter(|_| initialized) {
+    /// A new process's variables and the size of its memory. With `initialized`, the libraries'
+    /// constructors have run in it, if the module allows that.
+    pub(super) fn image(&self, initialized: bool) -> (&[u8], usize) {
+        match self.snapshot.as_ref().filter(|_| initialized) {
             Some(snapshot) => (snapshot, self.layout.read_only.end + snapshot.len()),
             None => (&self.variables, self.layout.initial_size),
-        };
-        slot.restore(variables, size)?;
-        Ok((slot, size))
+        }
     }
 
-    pub(super) fn return_slot(&self, slot: Arc<Slot>) {
-        if slot.release() {
-            lock(&self.idle).push((std::thread::current().id(), slot));
-        }
+    pub(super) fn new_slot(&self) -> io::Result<Slot> {
+        Slot::new(&self.layout, &self.constants)
+    }
+
+    pub(super) fn take_idle(&self) -> Option<Machine> {
+        let (mut idle, thread) = (lock(&self.idle), std::thread::current().id());
+        let own = idle.iter().rposition(|(user, _)| *user == thread);
+        let index = own.or(idle.len().checked_sub(1))?;
+        Some(idle.remove(index).1)
+    }
+
+    pub(super) fn keep_idle(&self, machine: Machine) {
+        lock(&self.idle).push((std::thread::current().id(), machine));
     }
 
     /// The demangled name of each function, in the same order.

@@ -11,7 +11,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use rayon::prelude::*;
-use wasm_encoder::{CodeSection, Encode, InstructionSink, MemArg, RawSection, SectionId};
+use wasm_encoder::{
+    CodeSection, Encode, ExportKind, InstructionSink, MemArg, RawSection, SectionId,
+};
 use wasmparser::{
     ConstExpr, DataKind, FunctionBody, KnownCustom, Name, Operator, Parser, Payload, TypeRef,
 };
@@ -27,6 +29,8 @@ pub struct Rewritten<'a> {
     pub names: BTreeMap<u32, &'a str>,
 }
 
+/// The name under which the stack pointer is exported.
+pub const STACK_POINTER: &str = "repro_stack_pointer";
 /// libc's names, and the support routine that replaces each.
 const REPLACED: [(&str, &str); 6] = [
     ("memcpy", "memmove"),
@@ -74,6 +78,9 @@ pub fn rewrite(wasm: &[u8]) -> Result<Rewritten<'_>> {
     let mut output = wasm_encoder::Module::new();
     let mut bulk_type_index = Vec::new();
     module.types.encode(&mut bulk_type_index);
+    let mut stack_export = Vec::new();
+    STACK_POINTER.encode(&mut stack_export);
+    stack_export.extend([ExportKind::Global as u8, 0]);
     for (id, range) in &module.sections {
         let (id, content) = (*id, &wasm[range.clone()]);
         let data = &match id {
@@ -83,6 +90,7 @@ pub fn rewrite(wasm: &[u8]) -> Result<Rewritten<'_>> {
             }
             _ if id == SectionId::Type as u8 => append(content, &BULK_TYPE, 1)?,
             _ if id == SectionId::Function as u8 => append(content, &bulk_type_index, 2)?,
+            _ if id == SectionId::Export as u8 => append(content, &stack_export, 1)?,
             _ => content.to_vec(),
         };
         output.section(&RawSection { id, data });
@@ -130,8 +138,12 @@ impl<'a> Parts<'a> {
                     _ => bail!("it does not have exactly one 32-bit memory"),
                 },
                 Payload::GlobalSection(globals) => {
-                    if let Some(stack_pointer) = globals.into_iter().next() {
-                        parts.stack_top = constant(&stack_pointer?.init_expr)?;
+                    for (index, global) in globals.into_iter().enumerate() {
+                        match global? {
+                            first if index == 0 => parts.stack_top = constant(&first.init_expr)?,
+                            other if other.ty.mutable => bail!("it has state outside its memory"),
+                            _ => {}
+                        }
                     }
                 }
                 Payload::CodeSectionEntry(body) => parts.bodies.push(body),

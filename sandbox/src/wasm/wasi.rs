@@ -50,7 +50,10 @@ pub fn context(step: &Arc<Step>, launch: &Launch) -> Result<WasiCtx> {
     context.set_stdin(Box::new(GuestFile(launch.io.stdin.clone())));
     context.set_stdout(Box::new(GuestFile(launch.io.stdout.clone())));
     context.set_stderr(Box::new(GuestFile(launch.io.stderr.clone())));
-    context.push_preopened_dir(Box::new(GuestFolder::new(step, &launch.io, String::new())), "/")?;
+    context.push_preopened_dir(
+        Box::new(GuestFolder::new(step, &launch.io, String::new())),
+        "/",
+    )?;
     Ok(context)
 }
 

@@ -159,7 +159,9 @@ impl WasiDir for GuestFolder {
             .metadata()
             .is_some_and(|metadata| metadata.kind == FileKind::Folder)
         {
-            Ok(OpenResult::Dir(Box::new(Self::new(&self.step, &self.io, path))))
+            Ok(OpenResult::Dir(Box::new(Self::new(
+                &self.step, &self.io, path,
+            ))))
         } else if flags.contains(OFlags::DIRECTORY) {
             Err(FsError::NotFolder.into())
         } else {
