@@ -1,0 +1,78 @@
+//! `repro` beside stock lit with a native build, on the same tests and cores.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::Result;
+
+use crate::timing::{Spread, seconds};
+use crate::{Selection, features, suites};
+
+const ROUNDS: usize = 3;
+/// How many of a suite's tests are also timed alone.
+const SINGLE_TESTS: usize = 25;
+
+pub fn main(selection: &Selection) -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    let scratch = scratch.path();
+    std::fs::write(scratch.join("lit.cfg.py"), include_str!("lit.cfg.py"))?;
+    let cores = std::thread::available_parallelism()?.to_string();
+    println!("Times faster than lit on {cores} cores: median (quartiles)\n");
+    println!("| Suite | Tests | lit, s | `repro lit` | from the cache | one test, lit, ms | one `repro run` | all cores over one |");
+    println!("|---|--:|--:|--:|--:|--:|--:|--:|");
+    for suite in selection.suites() {
+        let lit = |tests: &[String]| native_lit(selection, scratch, suite, tests, &cores);
+        let repro = |subcommand, tests: &[String], flags: &[&str]| {
+            let mut command = selection.repro(subcommand);
+            command.args(flags).args(selection.paths(tests));
+            command
+        };
+        let mut tests = selection.draw(&[suite], selection.sample.or(Some(100)))?;
+        for mut command in [lit(&tests), repro("lit", &tests, &["-q"])] {
+            let results = suites::report(&mut command, scratch)?.into_iter();
+            let passed = BTreeSet::from_iter(results.filter(|test| test.code == "PASS").map(|test| test.name));
+            tests.retain(|test| passed.iter().any(|name| name.ends_with(&format!(":: {}", in_suite(test)))));
+        }
+
+        let mut rounds = Vec::new();
+        for _ in 0..ROUNDS {
+            let uncached = seconds(&mut repro("lit", &tests, &["-q", "--no-cache"]))?;
+            rounds.push((seconds(&mut lit(&tests))?, uncached, seconds(&mut repro("lit", &tests, &["-q"]))?));
+        }
+        let one_core = seconds(&mut repro("lit", &tests, &["-q", "--no-cache", "-j1"]))?;
+        let mut singles = Vec::new();
+        for test in tests.chunks(1).take(SINGLE_TESTS) {
+            singles.push((seconds(&mut lit(test))?, seconds(&mut repro("run", test, &["--no-cache"]))?));
+        }
+        println!(
+            "| `{suite}` | {} | {:.1} | {} | {} | {:.0} | {} | {:.2} |",
+            tests.len(),
+            Spread::of(rounds.iter().map(|(lit, ..)| *lit)).median(),
+            Spread::of(rounds.iter().map(|(lit, uncached, _)| lit / uncached)),
+            Spread::of(rounds.iter().map(|(lit, _, cached)| lit / cached)),
+            Spread::of(singles.iter().map(|(lit, _)| lit * 1000.0)).median(),
+            Spread::of(singles.iter().map(|(lit, repro)| lit / repro)),
+            one_core / Spread::of(rounds.iter().map(|(_, uncached, _)| *uncached)).median(),
+        );
+    }
+    if selection.suite.is_empty() {
+        features::main(selection, scratch)?;
+    }
+    Ok(())
+}
+
+/// Stock lit finds `lit.cfg.py` above the paths that it is given, and the tests where that says.
+fn native_lit(selection: &Selection, scratch: &Path, suite: &str, tests: &[String], cores: &str) -> Command {
+    let project = suite.split('/').next().unwrap_or_default();
+    let mut command = Command::new("lit");
+    command.args(["-q", "-j", cores]);
+    command.arg(format!("-Dproject={}", selection.source.join(project).display()));
+    command.arg(format!("-Dtools={}", selection.native.display()));
+    command.args(tests.iter().map(|test| scratch.join(in_suite(test))));
+    command
+}
+
+fn in_suite(test: &str) -> &str {
+    test.split_once("/test/").map_or(test, |(_, rest)| rest)
+}
