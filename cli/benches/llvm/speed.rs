@@ -19,7 +19,9 @@ pub fn main(selection: &Selection) -> Result<()> {
     std::fs::write(scratch.join("lit.cfg.py"), include_str!("lit.cfg.py"))?;
     let cores = std::thread::available_parallelism()?.to_string();
     println!("Times faster than lit on {cores} cores: median (quartiles)\n");
-    println!("| Suite | Tests | lit, s | `repro lit` | from the cache | one test, lit, ms | one `repro run` | all cores over one |");
+    println!(
+        "| Suite | Tests | lit, s | `repro lit` | from the cache | one test, lit, ms | one `repro run` | all cores over one |"
+    );
     println!("|---|--:|--:|--:|--:|--:|--:|--:|");
     for suite in selection.suites() {
         let lit = |tests: &[String]| native_lit(selection, scratch, suite, tests, &cores);
@@ -31,19 +33,34 @@ pub fn main(selection: &Selection) -> Result<()> {
         let mut tests = selection.draw(&[suite], selection.sample.or(Some(100)))?;
         for mut command in [lit(&tests), repro("lit", &tests, &["-q"])] {
             let results = suites::report(&mut command, scratch)?.into_iter();
-            let passed = BTreeSet::from_iter(results.filter(|test| test.code == "PASS").map(|test| test.name));
-            tests.retain(|test| passed.iter().any(|name| name.ends_with(&format!(":: {}", in_suite(test)))));
+            let passed = BTreeSet::from_iter(
+                results
+                    .filter(|test| test.code == "PASS")
+                    .map(|test| test.name),
+            );
+            tests.retain(|test| {
+                passed
+                    .iter()
+                    .any(|name| name.ends_with(&format!(":: {}", in_suite(test))))
+            });
         }
 
         let mut rounds = Vec::new();
         for _ in 0..ROUNDS {
             let uncached = seconds(&mut repro("lit", &tests, &["-q", "--no-cache"]))?;
-            rounds.push((seconds(&mut lit(&tests))?, uncached, seconds(&mut repro("lit", &tests, &["-q"]))?));
+            rounds.push((
+                seconds(&mut lit(&tests))?,
+                uncached,
+                seconds(&mut repro("lit", &tests, &["-q"]))?,
+            ));
         }
         let one_core = seconds(&mut repro("lit", &tests, &["-q", "--no-cache", "-j1"]))?;
         let mut singles = Vec::new();
         for test in tests.chunks(1).take(SINGLE_TESTS) {
-            singles.push((seconds(&mut lit(test))?, seconds(&mut repro("run", test, &["--no-cache"]))?));
+            singles.push((
+                seconds(&mut lit(test))?,
+                seconds(&mut repro("run", test, &["--no-cache"]))?,
+            ));
         }
         println!(
             "| `{suite}` | {} | {:.1} | {} | {} | {:.0} | {} | {:.2} |",
@@ -63,11 +80,20 @@ pub fn main(selection: &Selection) -> Result<()> {
 }
 
 /// Stock lit finds `lit.cfg.py` above the paths that it is given, and the tests where that says.
-fn native_lit(selection: &Selection, scratch: &Path, suite: &str, tests: &[String], cores: &str) -> Command {
+fn native_lit(
+    selection: &Selection,
+    scratch: &Path,
+    suite: &str,
+    tests: &[String],
+    cores: &str,
+) -> Command {
     let project = suite.split('/').next().unwrap_or_default();
     let mut command = Command::new("lit");
     command.args(["-q", "-j", cores]);
-    command.arg(format!("-Dproject={}", selection.source.join(project).display()));
+    command.arg(format!(
+        "-Dproject={}",
+        selection.source.join(project).display()
+    ));
     command.arg(format!("-Dtools={}", selection.native.display()));
     command.args(tests.iter().map(|test| scratch.join(in_suite(test))));
     command

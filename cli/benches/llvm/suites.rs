@@ -43,9 +43,14 @@ impl Selection {
         let build = Build::of(&manifest, &Mounts::default(), None);
         let mut tests = Vec::new();
         for suite in suites {
-            tests.extend(lit::discover(&Test::locate(&self.source.join(suite))?, build.clone()));
+            tests.extend(lit::discover(
+                &Test::locate(&self.source.join(suite))?,
+                build.clone(),
+            ));
         }
-        tests.sort_by_cached_key(|test| *blake3::hash(format!("{} {test}", self.seed).as_bytes()).as_bytes());
+        tests.sort_by_cached_key(|test| {
+            *blake3::hash(format!("{} {test}", self.seed).as_bytes()).as_bytes()
+        });
         tests.truncate(count.unwrap_or(usize::MAX));
         Ok(tests)
     }
@@ -65,5 +70,8 @@ pub fn report(command: &mut Command, scratch: &Path) -> Result<Vec<Reported>> {
     let _ = std::fs::remove_file(&file);
     let started = command.arg("-o").arg(&file).stdout(Stdio::null()).status();
     started.with_context(|| format!("cannot start {:?}", command.get_program()))?;
-    Ok(serde_json::from_slice::<Report>(&std::fs::read(file).context("no report was written")?)?.tests)
+    Ok(
+        serde_json::from_slice::<Report>(&std::fs::read(file).context("no report was written")?)?
+            .tests,
+    )
 }

@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use crate::support::{folder_with, repro};
 
-const TEST: &str = "// RUN: %clang -E '%s' -I%S/Inputs | FileCheck %s\n// CHECK: {{^}}expected\n#include <a.h>\n";
+const TEST: &str =
+    "// RUN: %clang -E '%s' -I%S/Inputs | FileCheck %s\n// CHECK: {{^}}expected\n#include <a.h>\n";
 
 /// The flag that picks a toolchain with clang.
 fn clang() -> Option<String> {
@@ -17,20 +18,45 @@ fn clang() -> Option<String> {
 #[test]
 fn a_bundle_travels() {
     let Some(clang) = clang() else { return };
-    let (home, away) = (folder_with(&[("t.c", TEST), ("Inputs/a.h", "surprise\u{1b}]0;title\u{7}")]), folder_with(&[]));
-    let (code, listing, _) = repro(home.path(), &format!("pack t.c {clang} -o {}/b.tar.zst", away.path().display()));
-    assert!(code == 0 && listing.contains("Inputs/a.h") && listing.contains("FAIL"), "{listing}");
+    let (home, away) = (
+        folder_with(&[("t.c", TEST), ("Inputs/a.h", "surprise\u{1b}]0;title\u{7}")]),
+        folder_with(&[]),
+    );
+    let (code, listing, _) = repro(
+        home.path(),
+        &format!("pack t.c {clang} -o {}/b.tar.zst", away.path().display()),
+    );
+    assert!(
+        code == 0 && listing.contains("Inputs/a.h") && listing.contains("FAIL"),
+        "{listing}"
+    );
     drop(home);
 
     let (code, report, _) = repro(away.path(), &format!("run b.tar.zst {clang}"));
     assert_eq!(code, 1);
-    let (line, diagnostic) = (report.find("RUN line 1:"), report.find("t.c:2:11: error: CHECK: expected string not found"));
-    assert!(line.is_some() && line < diagnostic && !report.contains(['\u{1b}', '\u{7}']), "{report}");
+    let (line, diagnostic) = (
+        report.find("RUN line 1:"),
+        report.find("t.c:2:11: error: CHECK: expected string not found"),
+    );
+    assert!(
+        line.is_some() && line < diagnostic && !report.contains(['\u{1b}', '\u{7}']),
+        "{report}"
+    );
 
-    let json: Value = repro(away.path(), &format!("run b.tar.zst --json {clang}")).1.parse().unwrap();
+    let json: Value = repro(away.path(), &format!("run b.tar.zst --json {clang}"))
+        .1
+        .parse()
+        .unwrap();
     let (run, step) = (&json["runs"][0], &json["runs"][0]["steps"][0]);
-    assert_eq!((&run["status"], &step["line"], &step["exit_code"]), (&"FAIL".into(), &1.into(), &1.into()));
-    assert!(repro(away.path(), "show b.tar.zst").1.contains("1  %clang -E '%s'"));
+    assert_eq!(
+        (&run["status"], &step["line"], &step["exit_code"]),
+        (&"FAIL".into(), &1.into(), &1.into())
+    );
+    assert!(
+        repro(away.path(), "show b.tar.zst")
+            .1
+            .contains("1  %clang -E '%s'")
+    );
 }
 
 #[test]
@@ -45,16 +71,34 @@ fn exit_codes_suit_git_bisect() {
         ("t.tar.zst", "", 2),
         ("t.tar.zst", "RUN: true", 2),
     ] {
-        assert_eq!(repro(folder_with(&[(name, text)]).path(), &format!("run {name} {clang}")).0, code, "{text}");
+        assert_eq!(
+            repro(
+                folder_with(&[(name, text)]).path(),
+                &format!("run {name} {clang}")
+            )
+            .0,
+            code,
+            "{text}"
+        );
     }
-    assert_eq!(repro(folder_with(&[("t.x", "RUN: true")]).path(), "pack t.x -o ./t.x").0, 2);
+    assert_eq!(
+        repro(
+            folder_with(&[("t.x", "RUN: true")]).path(),
+            "pack t.x -o ./t.x"
+        )
+        .0,
+        2
+    );
 }
 
 #[test]
 fn an_export_runs_on_a_native_build() {
     let Some(clang) = clang() else { return };
     for (text, code) in [
-        ("RUN: echo 'a  $b' > '%t' && grep \"a  \\$b\" %t && cat %S/*.txt | grep input", 0),
+        (
+            "RUN: echo 'a  $b' > '%t' && grep \"a  \\$b\" %t && cat %S/*.txt | grep input",
+            0,
+        ),
         ("RUN: true\nRUN: false | true", 1),
         ("RUN: false\nXFAIL: !nothing", 0),
         ("RUN: true\nREQUIRES: amdgpu-registered-target", 125),
@@ -66,7 +110,10 @@ fn an_export_runs_on_a_native_build() {
         assert!(exported == 0 && said.contains("outside the sandbox"));
         let moved = folder.path().join("a folder's name");
         std::fs::rename(folder.path().join("out"), &moved).unwrap();
-        let output = Command::new(moved.join("run.sh")).arg(folder.path().join("bin")).output().unwrap();
+        let output = Command::new(moved.join("run.sh"))
+            .arg(folder.path().join("bin"))
+            .output()
+            .unwrap();
         assert_eq!(output.status.code(), Some(code), "{text}: {output:?}");
         assert_eq!(repro(folder.path(), "export t.x.tar.zst bin").0, 2);
     }
@@ -82,13 +129,34 @@ fn lit_writes_lits_reports() {
         ("Inputs/no.test", ""),
         ("notes.md", ""),
     ]);
-    let (code, log, _) = repro(folder.path(), &format!("lit . -v {clang} -o report --xunit-xml-output xunit"));
-    assert!(code == 1 && log.contains("Failed Tests (1):\n  Standalone :: a.b/fail.test\n") && log.contains("# | <]]>"), "{log}");
+    let (code, log, _) = repro(
+        folder.path(),
+        &format!("lit . -v {clang} -o report --xunit-xml-output xunit"),
+    );
+    assert!(
+        code == 1
+            && log.contains("Failed Tests (1):\n  Standalone :: a.b/fail.test\n")
+            && log.contains("# | <]]>"),
+        "{log}"
+    );
     let read = |name: &str| std::fs::read_to_string(Path::new(folder.path()).join(name)).unwrap();
     let report: Value = read("report").parse().unwrap();
-    let codes = Vec::from_iter(report["tests"].as_array().unwrap().iter().map(|test| test["code"].as_str().unwrap()));
+    let codes = Vec::from_iter(
+        report["tests"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|test| test["code"].as_str().unwrap()),
+    );
     assert_eq!(codes, ["FAIL", "UNSUPPORTED", "PASS"]);
     let xunit = read("xunit");
-    assert!(xunit.contains(r#"tests="3" failures="1" skipped="1""#) && xunit.contains(r#"classname="Standalone.a_b" name="fail.test""#), "{xunit}");
-    assert_eq!(repro(folder.path(), &format!("lit . --filter pass {clang}")).0, 0);
+    assert!(
+        xunit.contains(r#"tests="3" failures="1" skipped="1""#)
+            && xunit.contains(r#"classname="Standalone.a_b" name="fail.test""#),
+        "{xunit}"
+    );
+    assert_eq!(
+        repro(folder.path(), &format!("lit . --filter pass {clang}")).0,
+        0
+    );
 }

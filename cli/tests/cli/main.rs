@@ -1,1 +1,3 @@
+mod bundles;
 mod import;
+mod support;

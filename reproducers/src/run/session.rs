@@ -147,7 +147,12 @@ impl<'a> Session<'a> {
 
         let lines = script.lines.clone();
         let expects_failure = script.expects_failure;
-        let Finished { steps, signature, halt, doubt } = self
+        let Finished {
+            steps,
+            signature,
+            halt,
+            doubt,
+        } = self
             .run_lines(&lines)
             .map_err(|error| RunError::Sandbox(error.to_string()))?;
         let passed = steps.iter().all(|step| step.ending.is_success());

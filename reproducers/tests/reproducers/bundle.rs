@@ -10,7 +10,8 @@ use tar::EntryType::{self, Directory, Fifo, Link, Regular, Symlink};
 
 use crate::support::{seeded, write_files};
 
-const MANIFEST: &str = r#"{"format": 1, "test": "t.ll", "suite": {"name": "Standalone", "folder": ""}}"#;
+const MANIFEST: &str =
+    r#"{"format": 1, "test": "t.ll", "suite": {"name": "Standalone", "folder": ""}}"#;
 
 fn header(kind: EntryType, name: &str, size: u64) -> tar::Header {
     let mut header = tar::Header::new_gnu();
@@ -24,8 +25,18 @@ fn header(kind: EntryType, name: &str, size: u64) -> tar::Header {
 /// A bundle with a manifest, a test and these further entries: a link's target or a file's text.
 fn archive(manifest: &str, entries: &[(EntryType, &str, &str)]) -> Vec<u8> {
     let mut builder = tar::Builder::new(Vec::new());
-    for (kind, name, text) in [(Regular, "manifest.json", manifest), (Regular, "./files/t.ll", "")].iter().chain(entries) {
-        let content = if *kind == Regular { text.as_bytes() } else { &[] };
+    for (kind, name, text) in [
+        (Regular, "manifest.json", manifest),
+        (Regular, "./files/t.ll", ""),
+    ]
+    .iter()
+    .chain(entries)
+    {
+        let content = if *kind == Regular {
+            text.as_bytes()
+        } else {
+            &[]
+        };
         let mut header = header(*kind, name, content.len() as u64);
         if matches!(kind, Symlink | Link) {
             header.set_link_name(text).unwrap();
@@ -47,16 +58,28 @@ fn bad_bundles_are_refused_with_their_cause() {
     assert!(Bundle::from_bytes(&archive(MANIFEST, &[(Directory, "./", "")])).is_ok());
     check_refused(b"", "is empty");
     check_refused(b"; RUN: llc", "not compressed with zstd");
-    check_refused(&zstd::encode_all(&[b'x'; 2000][..], 1).unwrap(), "cut off or damaged");
+    check_refused(
+        &zstd::encode_all(&[b'x'; 2000][..], 1).unwrap(),
+        "cut off or damaged",
+    );
     check_refused(&archive(r#"{"format": 2}"#, &[]), "upgrade repro");
     check_refused(&archive("{", &[]), "manifest.json is not valid");
-    check_refused(&archive(&MANIFEST.replace("t.ll", "u.ll"), &[]), "not among the files");
+    check_refused(
+        &archive(&MANIFEST.replace("t.ll", "u.ll"), &[]),
+        "not among the files",
+    );
     check_refused(&archive(&MANIFEST.replace("t.ll", "../t.ll"), &[]), "'..'");
     for (entries, cause) in [
         (&[(Regular, "files/../../x", "")][..], "'..'"),
         (&[(Regular, "/tmp/x", "")], "absolute path"),
-        (&[(Symlink, "files/l", "/tmp"), (Regular, "files/l/x", "")], "through a link"),
-        (&[(Symlink, "files/l", "/tmp/x"), (Regular, "files/l", "")], "through a link"),
+        (
+            &[(Symlink, "files/l", "/tmp"), (Regular, "files/l/x", "")],
+            "through a link",
+        ),
+        (
+            &[(Symlink, "files/l", "/tmp/x"), (Regular, "files/l", "")],
+            "through a link",
+        ),
         (&[(Regular, "files/t.ll", "")], "appears twice"),
         (&[(Regular, "run.sh", "")], "outside files/"),
         (&[(Link, "files/h", "/etc/passwd")], "not a file"),
@@ -69,10 +92,19 @@ fn bad_bundles_are_refused_with_their_cause() {
 #[test]
 fn bombs_are_refused_from_their_headers() {
     let alone = |header: tar::Header| zstd::encode_all(&header.as_bytes()[..], 1).unwrap();
-    check_refused(&alone(header(Regular, "files/huge", 2 << 30)), "more than 1024 MiB");
-    check_refused(&alone(header(EntryType::GNULongName, "name", 1 << 29)), "oversized header");
+    check_refused(
+        &alone(header(Regular, "files/huge", 2 << 30)),
+        "more than 1024 MiB",
+    );
+    check_refused(
+        &alone(header(EntryType::GNULongName, "name", 1 << 29)),
+        "oversized header",
+    );
     let many = header(Directory, "files", 0).as_bytes().repeat(100_010);
-    check_refused(&zstd::encode_all(&many[..], 1).unwrap(), "more than 100000 files");
+    check_refused(
+        &zstd::encode_all(&many[..], 1).unwrap(),
+        "more than 100000 files",
+    );
 }
 
 #[test]
@@ -89,7 +121,10 @@ fn every_cut_is_noticed() {
 #[test]
 fn the_first_format_still_opens() {
     let bundle = Bundle::from_bytes(include_bytes!("format-1.tar.zst")).unwrap();
-    assert_eq!(bundle.id(), "BUNDLE_ID");
+    assert_eq!(
+        bundle.id(),
+        "32ff44999a587b0be350502824492f6898776378f6b64b15d55821f60e0ba678"
+    );
     assert_eq!(bundle.test().read("link").unwrap(), "input\n");
 }
 
@@ -131,8 +166,17 @@ fn pack(folder: &Path, test: &str, includes: &[&str]) -> Option<(Vec<String>, St
     let bundle = Bundle::from_bytes(&bytes).unwrap();
     let outcome = run(&bundle.test(), &toolchain, &options).unwrap();
     assert_eq!(outcome.digest, pack().outcome.digest);
-    let files = bundle.files.walk().into_iter().filter(|(_, node)| !node.is_folder()).map(|(name, _)| name);
-    let missing = bundle.manifest.missing.iter().map(|name| format!("no {name}"));
+    let files = bundle
+        .files
+        .walk()
+        .into_iter()
+        .filter(|(_, node)| !node.is_folder())
+        .map(|(name, _)| name);
+    let missing = bundle
+        .manifest
+        .missing
+        .iter()
+        .map(|name| format!("no {name}"));
     Some((files.chain(missing).collect(), outcome.status))
 }
 
@@ -147,16 +191,40 @@ fn check_packed(folder: &Path, test: &str, includes: &[&str], files: &str, statu
 fn takes_what_is_read_and_what_is_named() {
     let folder = tempfile::tempdir().unwrap();
     let test = "// RUN: %clang -E -I %S %s\n// RUN: false\n// RUN: cat --x=%S/Inputs/tree %S/*.txt %if x %{%S/other%}\n#include \"link.h\"\n";
-    write_files(folder.path(), &[
-        ("llvm/CMakeLists.txt", ""), ("cmake/Modules/a", ""), ("clang/test/lit.cfg.py", "config.name = 'Clang'"),
-        ("clang/test/A/lit.local.cfg", ""), ("clang/test/A/t.c", test), ("clang/test/A/unrelated.c", ""),
-        ("clang/test/A/Inputs/tree/bin/.version", ""), ("clang/test/A/other", ""), ("clang/test/A/a.txt", ""),
-        ("clang/real.h", ""),
-    ]);
+    write_files(
+        folder.path(),
+        &[
+            ("llvm/CMakeLists.txt", ""),
+            ("cmake/Modules/a", ""),
+            ("clang/test/lit.cfg.py", "config.name = 'Clang'"),
+            ("clang/test/A/lit.local.cfg", ""),
+            ("clang/test/A/t.c", test),
+            ("clang/test/A/unrelated.c", ""),
+            ("clang/test/A/Inputs/tree/bin/.version", ""),
+            ("clang/test/A/other", ""),
+            ("clang/test/A/a.txt", ""),
+            ("clang/real.h", ""),
+        ],
+    );
     symlink("../../real.h", folder.path().join("clang/test/A/link.h")).unwrap();
-    let in_folder = ["Inputs/tree/bin/.version", "a.txt", "link.h", "lit.local.cfg", "other", "t.c"];
-    let in_folder = in_folder.map(|name| format!("clang/test/A/{name}")).join(", ");
-    check_packed(folder.path(), "clang/test/A/t.c", &[], &format!("clang/real.h, {in_folder}, no clang/test/A/unrelated.c"), Status::Fail);
+    let in_folder = [
+        "Inputs/tree/bin/.version",
+        "a.txt",
+        "link.h",
+        "lit.local.cfg",
+        "other",
+        "t.c",
+    ];
+    let in_folder = in_folder
+        .map(|name| format!("clang/test/A/{name}"))
+        .join(", ");
+    check_packed(
+        folder.path(),
+        "clang/test/A/t.c",
+        &[],
+        &format!("clang/real.h, {in_folder}, no clang/test/A/unrelated.c"),
+        Status::Fail,
+    );
 }
 
 #[test]
@@ -164,17 +232,59 @@ fn takes_nothing_from_outside_unless_told() {
     let temporary = tempfile::tempdir().unwrap();
     let folder = &temporary.path().canonicalize().unwrap();
     let absolute = format!("{}/secret.h", folder.display());
-    write_files(folder, &[
-        ("secret.h", ""),
-        ("t/include.c", "// RUN: %clang -E %s\n#include \"../secret.h\"\n"),
-        ("t/absolute.c", &format!("// RUN: cat {absolute}")),
-        ("t/link.c", "// RUN: not cat %S/link"),
-    ]);
+    write_files(
+        folder,
+        &[
+            ("secret.h", ""),
+            (
+                "t/include.c",
+                "// RUN: %clang -E %s\n#include \"../secret.h\"\n",
+            ),
+            ("t/absolute.c", &format!("// RUN: cat {absolute}")),
+            ("t/link.c", "// RUN: not cat %S/link"),
+        ],
+    );
     symlink(&absolute, folder.join("t/link")).unwrap();
-    check_packed(folder, "t/include.c", &["secret.h"], "secret.h, t/include.c", Status::Pass);
-    check_packed(folder, "t/absolute.c", &["secret.h"], "secret.h, t/absolute.c", Status::Pass);
-    check_packed(folder, "t/link.c", &["t/link"], "link, link.c", Status::Fail);
-    check_packed(folder, "t/include.c", &[], "include.c, no ../secret.h", Status::Unsupported);
-    check_packed(folder, "t/absolute.c", &[], &format!("absolute.c, no {absolute}"), Status::Unsupported);
-    check_packed(folder, "t/link.c", &[], "link.c, no link", Status::Unsupported);
+    check_packed(
+        folder,
+        "t/include.c",
+        &["secret.h"],
+        "secret.h, t/include.c",
+        Status::Pass,
+    );
+    check_packed(
+        folder,
+        "t/absolute.c",
+        &["secret.h"],
+        "secret.h, t/absolute.c",
+        Status::Pass,
+    );
+    check_packed(
+        folder,
+        "t/link.c",
+        &["t/link"],
+        "link, link.c",
+        Status::Fail,
+    );
+    check_packed(
+        folder,
+        "t/include.c",
+        &[],
+        "include.c, no ../secret.h",
+        Status::Unsupported,
+    );
+    check_packed(
+        folder,
+        "t/absolute.c",
+        &[],
+        &format!("absolute.c, no {absolute}"),
+        Status::Unsupported,
+    );
+    check_packed(
+        folder,
+        "t/link.c",
+        &[],
+        "link.c, no link",
+        Status::Unsupported,
+    );
 }

@@ -17,12 +17,21 @@ fn script(text: &str, config: &str) -> String {
         tools: Vec::new(),
         variants: vec!["asserts"],
     };
-    match Script::of(&test, build, &Mounts::default(), &mut |file| test.read(file)) {
+    match Script::of(&test, build, &Mounts::default(), &mut |file| {
+        test.read(file)
+    }) {
         Err(problem) => format!("unresolved: {problem}"),
-        Ok(Script { excluded: Some(skip), .. }) => format!("unsupported: {} {:?}", skip.reason, skip.targets),
+        Ok(Script {
+            excluded: Some(skip),
+            ..
+        }) => format!("unsupported: {} {:?}", skip.reason, skip.targets),
         Ok(script) => {
-            let lines = script.lines.iter().map(|line| format!("{}: {}", line.line, line.command));
-            Vec::from_iter(lines.chain(script.expects_failure.then(|| "xfail".to_owned()))).join("\n")
+            let lines = script
+                .lines
+                .iter()
+                .map(|line| format!("{}: {}", line.line, line.command));
+            Vec::from_iter(lines.chain(script.expects_failure.then(|| "xfail".to_owned())))
+                .join("\n")
         }
     }
 }
@@ -34,44 +43,90 @@ fn check(text: &str, expected: &str) {
 
 #[test]
 fn run_lines() {
-    check("; RUN: a \\\n\n; RUN: b\n// RUN: c %(line) %(line - 1)\n; END.\n; RUN: d", "1: a  b\n4: c 4 3");
+    check(
+        "; RUN: a \\\n\n; RUN: b\n// RUN: c %(line) %(line - 1)\n; END.\n; RUN: d",
+        "1: a  b\n4: c 4 3",
+    );
     check("; END. not really\n; RUN: a RUN: b", "2: a RUN: b");
     check("nothing", "unresolved: Test has no 'RUN:' line");
-    check("RUN: a \\", "unresolved: Test has unterminated 'RUN:' directive (with '\\') at line 1");
-    check("RUN: a | | b", "unresolved: line 1 of t.ll: syntax error near '|'");
+    check(
+        "RUN: a \\",
+        "unresolved: Test has unterminated 'RUN:' directive (with '\\') at line 1",
+    );
+    check(
+        "RUN: a | | b",
+        "unresolved: line 1 of t.ll: syntax error near '|'",
+    );
 }
 
 #[test]
 fn substitutions() {
-    check("RUN: %s %S %t.o %T %%s %:s %{s:basename}", "1: /src/t.ll /src /build/Output/t.ll.tmp.o /build/Output %s src/t.ll t.ll");
-    check("RUN: %clang %clangxx %clang-x %llc_dwarf", "1: /llvm/bin/clang /llvm/bin/clang --driver-mode=g++ %clang-x llc");
-    check("RUN: a %if asserts %{b %if x %{c%} %else %{d%}%} %else %{e%} f", "1: a b d f");
+    check(
+        "RUN: %s %S %t.o %T %%s %:s %{s:basename}",
+        "1: /src/t.ll /src /build/Output/t.ll.tmp.o /build/Output %s src/t.ll t.ll",
+    );
+    check(
+        "RUN: %clang %clangxx %clang-x %llc_dwarf",
+        "1: /llvm/bin/clang /llvm/bin/clang --driver-mode=g++ %clang-x llc",
+    );
+    check(
+        "RUN: a %if asserts %{b %if x %{c%} %else %{d%}%} %else %{e%} f",
+        "1: a b d f",
+    );
     check("RUN: %if x %{a%}\nRUN: b", "2: b");
-    check("DEFINE: %{a} = 1\nDEFINE: %{b} = %{a} \\\nDEFINE: %s\nRUN: %{b}\nREDEFINE: %{a} = 2\nRUN: %{b}", "4: 1 /src/t.ll\n6: 2 /src/t.ll");
-    check("REDEFINE: %{a} = 1\nRUN: a", "unresolved: line 1 of t.ll: %{a} is redefined before it is defined");
+    check(
+        "DEFINE: %{a} = 1\nDEFINE: %{b} = %{a} \\\nDEFINE: %s\nRUN: %{b}\nREDEFINE: %{a} = 2\nRUN: %{b}",
+        "4: 1 /src/t.ll\n6: 2 /src/t.ll",
+    );
+    check(
+        "REDEFINE: %{a} = 1\nRUN: a",
+        "unresolved: line 1 of t.ll: %{a} is redefined before it is defined",
+    );
 }
 
 #[test]
 fn definitions_cannot_exhaust_the_host() {
     let doublings = (1..60).map(|n| format!("DEFINE: %{{d{n}}} = %{{d{0}}}%{{d{0}}}\n", n - 1));
-    let text = format!("DEFINE: %{{d0}} = x\n{}RUN: %{{d59}}", String::from_iter(doublings));
-    check(&text, "unresolved: line 61 of t.ll: substitutions make it longer than 1048576 bytes");
+    let text = format!(
+        "DEFINE: %{{d0}} = x\n{}RUN: %{{d59}}",
+        String::from_iter(doublings)
+    );
+    check(
+        &text,
+        "unresolved: line 61 of t.ll: substitutions make it longer than 1048576 bytes",
+    );
 }
 
 #[test]
 fn conditions() {
-    check("REQUIRES: asserts, x86-registered-target && !(a || b)\nRUN: a", "2: a");
-    check("REQUIRES: arm-registered-target\nRUN: a", r#"unsupported: the test requires arm-registered-target ["ARM"]"#);
-    check("UNSUPPORTED: target={{.*}}-linux{{.*}}\nRUN: a", "unsupported: the test does not support target={{.*}}-linux{{.*}} []");
+    check(
+        "REQUIRES: asserts, x86-registered-target && !(a || b)\nRUN: a",
+        "2: a",
+    );
+    check(
+        "REQUIRES: arm-registered-target\nRUN: a",
+        r#"unsupported: the test requires arm-registered-target ["ARM"]"#,
+    );
+    check(
+        "UNSUPPORTED: target={{.*}}-linux{{.*}}\nRUN: a",
+        "unsupported: the test does not support target={{.*}}-linux{{.*}} []",
+    );
     check("XFAIL: *\nRUN: a", "2: a\nxfail");
     check("XFAIL: target=x86\nRUN: a", "2: a");
-    check("REQUIRES: a b\nRUN: a", "unresolved: cannot read the expression 'a b'");
+    check(
+        "REQUIRES: a b\nRUN: a",
+        "unresolved: cannot read the expression 'a b'",
+    );
 }
 
 #[test]
 fn local_configuration() {
-    let check = |config, expected| assert_eq!(script("RUN: FileCheck %x %if f %{F%}", config), expected);
-    check("if 'X86' not in config.root.targets:\r\n  config.unsupported = True\r\n", "1: FileCheck %x");
+    let check =
+        |config, expected| assert_eq!(script("RUN: FileCheck %x %if f %{F%}", config), expected);
+    check(
+        "if 'X86' not in config.root.targets:\r\n  config.unsupported = True\r\n",
+        "1: FileCheck %x",
+    );
     check(
         "have = set(config.root.targets_to_build.split())\nif not \"ARM\" in have:\n    config.unsupported = True",
         r#"unsupported: the toolchain has no ARM target ["ARM"]"#,
@@ -82,7 +137,10 @@ fn local_configuration() {
          config.substitutions.append(('%x', 'y' if 'f' in config.available_features else 'n'))",
         "1: FileCheck -v y F",
     );
-    check("# note\n\nos.system('touch x')", "unsupported: line 3 of lit.local.cfg is Python that repro cannot interpret []");
+    check(
+        "# note\n\nos.system('touch x')",
+        "unsupported: line 3 of lit.local.cfg is Python that repro cannot interpret []",
+    );
 }
 
 proptest! {

@@ -1,3 +1,7 @@
+mod bundle;
 mod gallery;
 mod import;
+mod lit;
 mod rocm;
+mod running;
+mod support;

@@ -95,7 +95,12 @@ fn a_host_folder_ends_at_its_root_and_is_never_written() {
     symlink(shared.join("file"), shared.join("inside")).unwrap();
 
     let mut fs = mounted(&shared);
-    for path in ["/src/absolute", "/src/relative", "/src/../secret", "/src/.git"] {
+    for path in [
+        "/src/absolute",
+        "/src/relative",
+        "/src/../secret",
+        "/src/.git",
+    ] {
         assert_eq!(fs.read(path), Err(FsError::NotFound), "{path}");
     }
     assert_eq!(fs.read("/src/inside").unwrap(), "text");
@@ -103,7 +108,10 @@ fn a_host_folder_ends_at_its_root_and_is_never_written() {
     fs.write("/src/new", b"").unwrap();
     assert_eq!(fs.read("/src/inside").unwrap(), "changed");
     assert_eq!(std::fs::read(shared.join("file")).unwrap(), b"text");
-    assert_eq!(shared.join("new").metadata().unwrap_err().kind(), ErrorKind::NotFound);
+    assert_eq!(
+        shared.join("new").metadata().unwrap_err().kind(),
+        ErrorKind::NotFound
+    );
 }
 
 #[test]
@@ -115,7 +123,10 @@ fn observes_lookups_listings_and_escapes() {
     assert_eq!(fs.list("/src/folder").unwrap(), []);
     assert!(fs.read("/src/absent").is_err() && fs.read("/src/../above").is_err());
     let seen = observations.seen();
-    assert_eq!([seen["folder"], seen["absent"], seen["../above"]], [Access::Listed, Access::LookedUp, Access::LookedUp]);
+    assert_eq!(
+        [seen["folder"], seen["absent"], seen["../above"]],
+        [Access::Listed, Access::LookedUp, Access::LookedUp]
+    );
 }
 
 #[test]
@@ -139,5 +150,8 @@ fn removing_a_file_frees_its_room() {
     assert_eq!(fs.write("b", &[0; 60_000]), Err(FsError::NoSpace));
     fs.remove_file("a").unwrap();
     fs.write("b", &[0; 60_000]).unwrap();
-    assert_eq!(fs.metadata("b").map(|file| (file.kind, file.size)), Ok((FileKind::File, 60_000)));
+    assert_eq!(
+        fs.metadata("b").map(|file| (file.kind, file.size)),
+        Ok((FileKind::File, 60_000))
+    );
 }

@@ -11,16 +11,27 @@ fn run(line: &str) -> Ran {
         files: 2 << 20,
         ..Limits::default()
     };
-    let mut shell = Shell::new(Setup { limits, ..Setup::default() });
+    let mut shell = Shell::new(Setup {
+        limits,
+        ..Setup::default()
+    });
     shell.folder = "/tmp".to_owned();
-    shell.fs().write("/tmp/text", b"one 3\ntwo 10\nthree 2\ntwo 10\n").unwrap();
+    shell
+        .fs()
+        .write("/tmp/text", b"one 3\ntwo 10\nthree 2\ntwo 10\n")
+        .unwrap();
     shell.run(line, 0, Duration::from_secs(20))
 }
 
 #[track_caller]
 fn check(line: &str, code: i32, stdout: &str) {
     let ran = run(line);
-    assert_eq!((ran.exit, &*String::from_utf8_lossy(&ran.stdout)), (Ok(Exit::Code(code)), stdout), "{line}: {:?}", ran.stderr);
+    assert_eq!(
+        (ran.exit, &*String::from_utf8_lossy(&ran.stdout)),
+        (Ok(Exit::Code(code)), stdout),
+        "{line}: {:?}",
+        ran.stderr
+    );
 }
 
 #[track_caller]
@@ -34,13 +45,28 @@ fn check_unsupported(line: &str, reason: &str) {
 /// The exit code and output of the host's bash, in a folder with the same file.
 fn bash(line: &str) -> (i32, String) {
     let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("text"), "one 3\ntwo 10\nthree 2\ntwo 10\n").unwrap();
+    std::fs::write(
+        folder.path().join("text"),
+        "one 3\ntwo 10\nthree 2\ntwo 10\n",
+    )
+    .unwrap();
     let mut command = Command::new("bash");
-    command.args(["-o", "pipefail"]).current_dir(&folder).env("LC_ALL", "C");
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    command
+        .args(["-o", "pipefail"])
+        .current_dir(&folder)
+        .env("LC_ALL", "C");
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     writeln!(child.stdin.take().unwrap(), "{line}").unwrap();
     let output = child.wait_with_output().unwrap();
-    (output.status.code().unwrap(), String::from_utf8(output.stdout).unwrap())
+    (
+        output.status.code().unwrap(),
+        String::from_utf8(output.stdout).unwrap(),
+    )
 }
 
 #[test]
@@ -81,40 +107,84 @@ fn lits_own_commands() {
     check("not --crash false", 1, "");
     check("not ./absent", 127, "");
     check("export A=1; env B=2 -u HOME -u PATH", 0, "A=1\nB=2\n");
-    check("touch b.x a.x .c.x && echo *.x '*.x' *.y", 0, "/tmp/a.x /tmp/b.x *.x *.y\n");
+    check(
+        "touch b.x a.x .c.x && echo *.x '*.x' *.y",
+        0,
+        "/tmp/a.x /tmp/b.x *.x *.y\n",
+    );
     check("echo -n name > f; echo %{readfile:f}.o", 0, "name.o\n");
     check("mkdir d; pushd d; pwd; popd; pwd", 0, "/tmp/d\n/tmp\n");
-    check("sed s/one/1/ text | diff -U0 text -", 1, "--- text\n+++ -\n@@ -1 +1 @@\n-one 3\n+1 3\n");
+    check(
+        "sed s/one/1/ text | diff -U0 text -",
+        1,
+        "--- text\n+++ -\n@@ -1 +1 @@\n-one 3\n+1 3\n",
+    );
     check("sed 's/ /  /' text | diff -b text -", 0, "");
     check("chmod -r text; cat text", 1, "");
 }
 
 #[test]
 fn what_cannot_run_is_never_a_pass_or_a_failure() {
-    for line in ["llc", "not llc", "not --crash llc", "llc || true", "true | env A=1 not llc | true", "/llvm/bin/llc", "sh -c llc; true"] {
+    for line in [
+        "llc",
+        "not llc",
+        "not --crash llc",
+        "llc || true",
+        "true | env A=1 not llc | true",
+        "/llvm/bin/llc",
+        "sh -c llc; true",
+    ] {
         check_unsupported(line, "the toolchain has no llc");
     }
     check_unsupported("not awk", "awk is a host program, which the sandbox lacks");
-    check_unsupported("chmod +x text; not ./text", "the sandbox cannot execute the compiled program /tmp/./text");
-    check_unsupported("echo $(pwd)", "the sandbox's shell does not have bash's command substitution");
-    check_unsupported("not grep -P x text", "the sandbox's shell does not have `grep -P`");
+    check_unsupported(
+        "chmod +x text; not ./text",
+        "the sandbox cannot execute the compiled program /tmp/./text",
+    );
+    check_unsupported(
+        "echo $(pwd)",
+        "the sandbox's shell does not have bash's command substitution",
+    );
+    check_unsupported(
+        "not grep -P x text",
+        "the sandbox's shell does not have `grep -P`",
+    );
 }
 
 #[test]
 fn limits_end_a_step() {
-    check_unsupported(r"printf '#!/bin/sh\n./s || true' > s; chmod +x s; ./s", "processes reached the depth limit of 16");
+    check_unsupported(
+        r"printf '#!/bin/sh\n./s || true' > s; chmod +x s; ./s",
+        "processes reached the depth limit of 16",
+    );
     let double = "cat text text > more; mv more text; ";
-    check_unsupported(&format!("{} cat text; cat text", double.repeat(15)), "a step reached the 1 MiB output limit");
-    check_unsupported(&format!("{} cp text a; cp text b || true", double.repeat(15)), "files reached the 2 MiB size limit");
+    check_unsupported(
+        &format!("{} cat text; cat text", double.repeat(15)),
+        "a step reached the 1 MiB output limit",
+    );
+    check_unsupported(
+        &format!("{} cp text a; cp text b || true", double.repeat(15)),
+        "files reached the 2 MiB size limit",
+    );
 }
 
 #[test]
 fn a_temporary_file_is_no_change() {
     assert!(!run("echo x > a; cat a; rm a").changed);
-    for line in ["echo x > a", "rm text", "chmod +x text", "cd /", "export A=1", "mv text a; mv a text; echo >> text"] {
+    for line in [
+        "echo x > a",
+        "rm text",
+        "chmod +x text",
+        "cd /",
+        "export A=1",
+        "mv text a; mv a text; echo >> text",
+    ] {
         assert!(run(line).changed, "{line}");
     }
-    assert_eq!(run("echo x > a; mv a b").files, [("/tmp/b".to_owned(), "x\n".into())]);
+    assert_eq!(
+        run("echo x > a; mv a b").files,
+        [("/tmp/b".to_owned(), "x\n".into())]
+    );
 }
 
 fn command_line() -> impl Strategy<Value = String> {
@@ -123,10 +193,16 @@ fn command_line() -> impl Strategy<Value = String> {
         prop::collection::vec(word, 0..3).prop_map(|words| format!("echo {}", words.join(" "))),
         "true|false|cat text|cat absent|cat < text".prop_map(String::from),
     ];
-    let pipeline = (first, r"( \| (cat|grep a|wc -l)){0,2}", "( >> out| > out| 2>/dev/null| >/dev/null 2>&1)?");
+    let pipeline = (
+        first,
+        r"( \| (cat|grep a|wc -l)){0,2}",
+        "( >> out| > out| 2>/dev/null| >/dev/null 2>&1)?",
+    );
     let pipeline = pipeline.prop_map(|(first, rest, redirection)| first + &rest + &redirection);
     let rest = prop::collection::vec((pipeline, r" (&&|\|\||;) "), 1..5);
-    rest.prop_map(|parts| String::from_iter(parts.into_iter().map(|(pipeline, joint)| pipeline + &joint)) + "cat out")
+    rest.prop_map(|parts| {
+        String::from_iter(parts.into_iter().map(|(pipeline, joint)| pipeline + &joint)) + "cat out"
+    })
 }
 
 proptest! {
