@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::Result;
-use repro_reproducers::{Cache, RunOptions};
+use repro_reproducers::{Cache, Outcome, RunOptions, Test};
 use repro_sandbox::manifest::Manifest;
 use repro_sandbox::{Limits, Toolchain};
 use repro_toolchain::Store;
@@ -72,6 +72,32 @@ impl Context {
     /// The toolchain that `spec` means, by default the newest.
     pub fn toolchain(&self, spec: Option<&str>) -> Result<Arc<Toolchain>> {
         self.open(&self.store.select(spec)?)
+    }
+
+    /// The toolchain that `spec` means, by default the newest release on which `test` has a
+    /// `wanted` outcome, or else the newest.
+    pub fn toolchain_where(
+        &self,
+        spec: Option<&str>,
+        test: &Test,
+        wanted: impl Fn(&Outcome) -> bool,
+    ) -> Result<Arc<Toolchain>> {
+        if spec.is_none() {
+            for manifest in self.store.releases()?.iter().rev() {
+                let toolchain = self.open(manifest)?;
+                if wanted(&repro_reproducers::run(test, &toolchain, &self.options)?) {
+                    return Ok(toolchain);
+                }
+            }
+        }
+        self.toolchain(spec)
+    }
+
+    pub fn open_all(&self, manifests: &[Manifest]) -> Result<Vec<Arc<Toolchain>>> {
+        manifests
+            .iter()
+            .map(|manifest| self.open(manifest))
+            .collect()
     }
 
     /// Opens a toolchain, fetching it first if it is not installed.

@@ -4,8 +4,10 @@ mod bot;
 mod commands;
 mod context;
 mod exit;
+mod history;
 mod input;
 mod progress;
+mod report;
 mod terminal;
 mod verdict;
 
@@ -27,6 +29,9 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(commands::run::Arguments),
+    Diff(commands::diff::Arguments),
+    Bisect(commands::bisect::Arguments),
+    Reduce(commands::reduce::Arguments),
     Pack(commands::pack::Arguments),
     Import(commands::import::Arguments),
     Show(commands::show::Arguments),
@@ -41,6 +46,9 @@ enum Command {
 fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Run(arguments) => commands::run::main(arguments),
+        Command::Diff(arguments) => commands::diff::main(arguments),
+        Command::Bisect(arguments) => commands::bisect::main(arguments),
+        Command::Reduce(arguments) => commands::reduce::main(arguments),
         Command::Pack(arguments) => commands::pack::main(arguments),
         Command::Import(arguments) => commands::import::main(arguments),
         Command::Show(arguments) => commands::show::main(arguments),

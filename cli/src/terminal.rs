@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::Write;
 
-use console::{StyledObject, style};
+use console::{Style, StyledObject, style};
 use repro_reproducers::Status;
 
 /// Prints a line. A reader that has gone away, as `head` does, is no error.
@@ -48,10 +48,14 @@ pub fn plain(text: &str) -> Cow<'_, str> {
 }
 
 pub fn status(status: Status) -> StyledObject<Status> {
+    status_style(status).apply_to(status)
+}
+
+pub fn status_style(status: Status) -> Style {
     match status {
-        Status::Unsupported => style(status).yellow(),
-        _ if status.is_failure() => style(status).red(),
-        _ => style(status).green(),
+        Status::Unsupported => Style::new().yellow(),
+        _ if status.is_failure() => Style::new().red(),
+        _ => Style::new().green(),
     }
     .bold()
 }

@@ -87,12 +87,13 @@ impl Finding {
         !matches!(self.status, Status::Unsupported | Status::Unresolved)
     }
 
-    /// Equal for outcomes that count as the same. How an expected failure fails does not matter.
-    pub fn key(&self) -> (Status, Option<&str>) {
+    /// Equal for outcomes that count as the same. How an expected failure fails does not matter,
+    /// and where a test's time runs out depends on the machine.
+    pub fn key(&self) -> (Status, Option<(u32, &str)>) {
         let detail = match (self.status, &self.signature) {
-            (Status::Xfail, _) => None,
-            (_, Some(signature)) => Some(signature.id.as_str()),
-            (_, None) => self.reason.as_deref(),
+            (Status::Xfail | Status::Timeout, _) => None,
+            (_, Some(signature)) => Some((signature.line, signature.id.as_str())),
+            (_, None) => self.reason.as_deref().map(|reason| (0, reason)),
         };
         (self.status, detail)
     }

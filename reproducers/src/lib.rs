@@ -18,6 +18,7 @@ pub mod markdown;
 mod matrix;
 mod named_paths;
 mod outcome;
+pub mod reduce;
 mod run;
 mod signature;
 mod test;

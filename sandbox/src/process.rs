@@ -36,6 +36,10 @@ pub struct Launch {
 /// The content of a program's file is one of these and its name, so that a copy is that program.
 const TOOL: &str = "\0repro tool ";
 const UTILITY: &str = "\0repro utility ";
+pub const ORACLE: &str = "\0repro oracle";
+
+/// The host's answer to a question about a file's content.
+pub type Oracle = Arc<dyn Fn(&[u8]) -> bool + Send + Sync>;
 
 impl Exit {
     pub const SUCCESS: Self = Self::Code(0);
@@ -120,6 +124,10 @@ pub fn execute(step: &Arc<Step>, launch: Launch) -> Result<Result<Exit, FsError>
         run_tool(step, tool, launch).map(Ok)
     } else if let Some(utility) = text.strip_prefix(UTILITY) {
         shell::run_utility(step, utility, launch).map(Ok)
+    } else if let Some(oracle) = step.oracle.as_ref().filter(|_| text == ORACLE) {
+        let file = launch.arguments.last().map_or("", String::as_str);
+        let content = step.fs().read(&path::join(&launch.folder, file));
+        Ok(content.map(|content| Exit::Code((!oracle(&content)).into())))
     } else if let Some(script) = text.strip_prefix("#!") {
         let (first_line, script) = script.split_once('\n').unwrap_or((script, ""));
         let mut words = first_line.split_whitespace().map(path::file_name);

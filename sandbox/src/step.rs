@@ -5,11 +5,13 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::{Duration, Instant};
 
 use crate::fs::{FileSystem, Tree};
+use crate::process::Oracle;
 use crate::{Cancel, Halt, Limit, Limits, Toolchain, Unsupported, lock};
 
 pub struct Step {
     pub toolchain: Option<Arc<Toolchain>>,
     pub limits: Limits,
+    pub oracle: Option<Oracle>,
     fs: Arc<Mutex<FileSystem>>,
     number: u64,
     deadline: Instant,
@@ -34,6 +36,7 @@ impl Step {
         number: u32,
         limits: Limits,
         cancel: Cancel,
+        oracle: Option<Oracle>,
     ) -> Arc<Self> {
         let now = FileSystem::EPOCH + Self::INTERVAL * number.saturating_add(1);
         lock(&fs).begin_step(number.into(), now);
@@ -41,6 +44,7 @@ impl Step {
         Arc::new(Self {
             toolchain,
             limits,
+            oracle,
             fs,
             number: number.into(),
             deadline: Instant::now() + limits.time.min(longest),
@@ -56,7 +60,7 @@ impl Step {
     /// A step with no files, for running a module's constructors.
     pub fn detached() -> Arc<Self> {
         let fs = Arc::new(Mutex::new(FileSystem::new(Tree::new(), 0)));
-        Self::begin(None, fs, 0, Limits::default(), Cancel::default())
+        Self::begin(None, fs, 0, Limits::default(), Cancel::default(), None)
     }
 
     pub fn fs(&self) -> MutexGuard<'_, FileSystem> {

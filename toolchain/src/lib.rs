@@ -26,4 +26,4 @@ pub use home::Home;
 pub use mirror::{Mirror, Offer};
 pub use progress::{Amount, Progress, Report};
 pub use store::Store;
-pub use tools::{TEST_TOOLS, build_command};
+pub use tools::{TEST_TOOLS, build_command, quote};

@@ -86,7 +86,7 @@ pub fn build_command(
 }
 
 /// Quotes a word for a shell, but leaves lists readable.
-pub(crate) fn quote(word: &str) -> String {
+pub fn quote(word: &str) -> String {
     let is_plain =
         |character: char| character.is_ascii_alphanumeric() || "+,-./=_".contains(character);
     if !word.is_empty() && word.chars().all(is_plain) {

@@ -1,11 +1,14 @@
 //! One module for each subcommand.
 
+pub mod bisect;
 pub mod completions;
+pub mod diff;
 pub mod export;
 pub mod gallery;
 pub mod import;
 pub mod lit;
 pub mod pack;
+pub mod reduce;
 pub mod rocm;
 pub mod run;
 pub mod show;

@@ -102,12 +102,13 @@ impl Needs {
     ///
     /// opt only warns of a target that it lacks, so these cannot all be left for a run to find.
     fn of(test: &Test, options: &RunOptions) -> Result<Self, RunError> {
+        let triple = options
+            .default_triple
+            .as_deref()
+            .unwrap_or("x86_64-unknown-linux-gnu");
         let everything = Build {
             targets: llvm::targets().map(String::from).collect(),
-            triple: options
-                .default_triple
-                .clone()
-                .unwrap_or("x86_64-unknown-linux-gnu".into()),
+            triple: triple.to_owned(),
             variants: vec!["asserts"],
             ..Build::default()
         };
@@ -148,6 +149,11 @@ impl Needs {
         if needs.tools.contains("llc") || needs.tools.contains("opt") {
             let targets = triples.iter().filter_map(|triple| llvm::target_of(triple));
             needs.targets.extend(targets.map(String::from));
+        }
+        if needs.targets.is_empty() {
+            needs
+                .targets
+                .extend(llvm::target_of(triple).map(String::from));
         }
         match needs.tools.is_empty() {
             true => Err(cannot_run("it runs none of LLVM's tools")),

@@ -213,13 +213,15 @@ impl Bisector<'_> {
     }
 
     /// Equal for candidates that count as the same, and `None` for one that says nothing.
-    fn key(&self, finding: &Finding) -> Option<(Status, Option<String>)> {
+    fn key(&self, finding: &Finding) -> Option<(Status, Option<(u32, String)>)> {
         let (status, detail) = match finding.status.is_failure() {
             true if self.any_failure => (Status::Fail, None),
             true => finding.key(),
             false => (Status::Pass, None),
         };
-        finding.ran().then(|| (status, detail.map(String::from)))
+        finding
+            .ran()
+            .then(|| (status, detail.map(|(line, id)| (line, id.to_owned()))))
     }
 
     fn conclude<K: PartialEq>(

@@ -17,9 +17,10 @@ pub use self::crash::CrashReport;
 use crate::outcome::short_hash;
 use crate::{Ending, fold};
 
-/// The cause of a failure. Two failures are the same if their `id`s are.
+/// The cause of a failure. Two failures are the same if their `id`s and `line`s are.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Signature {
+    /// A hash of the cause alone, which a reduced test shares with its original.
     pub id: String,
     /// The RUN line that failed.
     pub line: u32,
@@ -98,7 +99,7 @@ impl Signature {
                 .unwrap_or_else(|| Cause::error(complaint(&program, exit, outputs))),
         };
         Self {
-            id: identify(&format!("{line} {:?} {program} {}", cause.kind, cause.key)),
+            id: identify(&format!("{:?} {program} {}", cause.kind, cause.key)),
             line,
             kind: cause.kind,
             program,
@@ -109,7 +110,6 @@ impl Signature {
         }
     }
 
-    /// Where a test's time runs out depends on the machine, so all timeouts count as one.
     pub(crate) fn timeout(line: u32) -> Self {
         let summary = "still running when the time ran out".to_owned();
         Self {
@@ -149,7 +149,7 @@ impl Cause {
 }
 
 /// The first command that failed in the last pipeline that did.
-fn culprit(stages: &[Stage]) -> Option<&Stage> {
+pub(crate) fn culprit(stages: &[Stage]) -> Option<&Stage> {
     let mut pipelines = stages.split_inclusive(|stage| stage.piped.is_none()).rev();
     pipelines.find_map(|pipeline| pipeline.iter().find(|stage| !stage.succeeded))
 }

@@ -7,7 +7,7 @@ use bytes::Bytes;
 
 use super::interpreter::Interpreter;
 use super::{glob, utilities};
-use crate::fs::{FileSystem, Node, Tree};
+use crate::fs::{FileSystem, FsError, Node, Tree};
 use crate::process::{self, Environment, Exit, Launch};
 use crate::step::Step;
 use crate::{Cancel, Halt, Limits, Toolchain, Unsupported, lock};
@@ -33,6 +33,7 @@ pub struct Shell {
     fs: Arc<Mutex<FileSystem>>,
     toolchain: Option<Arc<Toolchain>>,
     limits: Limits,
+    oracle: Option<process::Oracle>,
 }
 
 /// What one command line did.
@@ -103,6 +104,7 @@ impl Shell {
             fs: Arc::new(Mutex::new(FileSystem::new(tree, setup.limits.files))),
             toolchain: setup.toolchain,
             limits: setup.limits,
+            oracle: None,
         }
     }
 
@@ -115,6 +117,21 @@ impl Shell {
         glob::expand(&mut self.fs(), &self.folder, pattern)
     }
 
+    /// Makes `path` a program that the host answers. It succeeds if `oracle` accepts the content of
+    /// the file that its last argument names.
+    pub fn add_oracle(
+        &mut self,
+        path: &str,
+        oracle: impl Fn(&[u8]) -> bool + Send + Sync + 'static,
+    ) -> Result<(), FsError> {
+        self.oracle = Some(Arc::new(oracle));
+        let mut fs = self.fs();
+        fs.write(path, process::ORACLE.as_bytes())?;
+        let inode = fs.metadata(path)?.inode;
+        fs.set_mode(inode, 0o755);
+        Ok(())
+    }
+
     /// An independent copy.
     pub fn fork(&self) -> Self {
         Self {
@@ -125,6 +142,7 @@ impl Shell {
             fs: Arc::new(Mutex::new(self.fs().clone())),
             toolchain: self.toolchain.clone(),
             limits: self.limits,
+            oracle: self.oracle.clone(),
         }
     }
 
@@ -136,7 +154,14 @@ impl Shell {
             ..self.limits
         };
         let (toolchain, cancel) = (self.toolchain.clone(), self.cancel.clone());
-        let step = Step::begin(toolchain, self.fs.clone(), number, limits, cancel);
+        let step = Step::begin(
+            toolchain,
+            self.fs.clone(),
+            number,
+            limits,
+            cancel,
+            self.oracle.clone(),
+        );
         let launch = Launch {
             folder: self.folder.clone(),
             environment: self.environment.clone(),

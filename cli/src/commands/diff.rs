@@ -1,0 +1,83 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use repro_reproducers::diff::{Diff, DiffOptions};
+use repro_reproducers::{Cell, markdown};
+use repro_sandbox::rocm::Layout;
+
+use crate::bot::BotFlags;
+use crate::context::{Context, RunFlags};
+use crate::exit::Exit;
+use crate::input;
+use crate::report::{self, Format};
+
+/// Show what changed between two toolchains or ROCm layouts
+///
+/// Compares each RUN line's status, output and files, and what it piped into FileCheck. Exits with
+/// 125 if a side cannot run the test, and else with 0.
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[arg(value_name = "BUNDLE_OR_TEST")]
+    input: PathBuf,
+    /// A toolchain, such as 19, or a toolchain and a ROCm layout, such as 22:6.2
+    #[arg(value_name = "A")]
+    before: String,
+    /// The same for the other side
+    #[arg(value_name = "B")]
+    after: String,
+    /// The ROCm layout of a side that names none [default: the bundle's, or none]
+    #[arg(long, value_name = "LAYOUT", value_parser = Layout::find)]
+    rocm: Option<Layout>,
+    /// Find the first pass after which the IR or MIR differs
+    #[arg(long)]
+    passes: bool,
+    /// Compare version banners and temporary names too
+    #[arg(long)]
+    raw: bool,
+    /// Show every change, not only the most telling
+    #[arg(long)]
+    full: bool,
+    /// How many unchanged lines to show round a change
+    #[arg(short = 'U', long, value_name = "LINES", default_value_t = DiffOptions::default().context)]
+    context: usize,
+    #[command(flatten)]
+    format: Format,
+    #[command(flatten)]
+    bot: BotFlags,
+    #[command(flatten)]
+    flags: RunFlags,
+}
+
+pub fn main(arguments: Arguments) -> Result<Exit> {
+    let test = input::bundle_or_test(&arguments.input)?;
+    let mut context = Context::new(&arguments.flags)?;
+    context.options.rocm = arguments.rocm;
+    arguments.bot.apply(&test, &mut context.options)?;
+    let cell = |side: &str| -> Result<Cell> {
+        let (toolchain, layout) = side
+            .split_once(':')
+            .map_or((side, None), |(left, right)| (left, Some(right)));
+        Ok(Cell {
+            layout: layout.map(Layout::find).transpose()?,
+            toolchain: context.toolchain(Some(toolchain))?,
+        })
+    };
+    let (before, after) = (cell(&arguments.before)?, cell(&arguments.after)?);
+    let options = DiffOptions {
+        raw: arguments.raw,
+        passes: arguments.passes,
+        context: arguments.context,
+    };
+    let diff = context
+        .pool
+        .install(|| Diff::run(&test, [&before, &after], &context.options, &options))?;
+    arguments.format.print(&diff, markdown::diff, |diff| {
+        report::diff(diff, arguments.full)
+    })?;
+    let both_ran = diff.before.finding.ran() && diff.after.finding.ran();
+    Ok(if both_ran {
+        Exit::Success
+    } else {
+        Exit::CannotRun
+    })
+}
