@@ -17,7 +17,16 @@ pub fn create_folder(path: &Path) -> Result<()> {
 
 /// Removes a folder, if it is there.
 pub fn remove_folder(path: &Path) -> Result<()> {
-    match fs::remove_dir_all(path) {
+    removed(fs::remove_dir_all(path), path)
+}
+
+/// Removes a file, if it is there.
+pub fn remove_file(path: &Path) -> Result<()> {
+    removed(fs::remove_file(path), path)
+}
+
+fn removed(result: io::Result<()>, path: &Path) -> Result<()> {
+    match result {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         result => result.doing("remove", path),
     }

@@ -4,10 +4,13 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use walkdir::WalkDir;
+
 use super::Variant;
 use super::flags::{self, text};
 use super::ninja::shell_line;
 use super::workshop::Workshop;
+use crate::error::IoContext;
 use crate::{Result, files};
 
 /// Each TableGen, and the CMake variable that names it.
@@ -105,15 +108,20 @@ fn configure(
     ));
     options.extend(flags::words(flags::OFF).map(|name| name + "=OFF"));
 
-    let stamp = folder.join("repro-options");
-    let wanted = options.join("\n");
-    match fs::read_to_string(&stamp) {
-        // This runs CMake again if one of its files changed.
-        Ok(old) if old == wanted => return workshop.ninja(phase, folder, &["build.ninja"]),
-        Ok(_) => {}
-        // A first run that was interrupted may have cached the failure of a probe.
-        Err(_) => files::remove_folder(folder)?,
+    let stamp = folder.join("repro-configured");
+    let wanted = format!(
+        "{}\n{}",
+        options.join("\n"),
+        scripts_hash(&workshop.source())?
+    );
+    if fs::read_to_string(&stamp).is_ok_and(|old| old == wanted) {
+        // This runs CMake again if one of its templates changed.
+        return workshop.ninja(phase, folder, &["build.ninja"]);
     }
+    // CMake's cache would keep an option's old default through the commit that changes it, and
+    // the result of a probe that was interrupted.
+    files::update(&stamp, "")?;
+    files::remove_file(&folder.join("CMakeCache.txt"))?;
     let mut command = Command::new("cmake");
     command
         .args(["-G", "Ninja", "-Wno-dev", "--no-warn-unused-cli", "-S"])
@@ -122,9 +130,18 @@ fn configure(
         .arg("-B")
         .arg(folder)
         .args(options.iter().map(|option| format!("-D{option}")));
-    if stamp.exists() {
-        files::update(&stamp, "")?;
-    }
     workshop.run(phase, command)?;
     files::update(&stamp, wanted)
+}
+
+fn scripts_hash(source: &Path) -> Result<String> {
+    let mut hashes = String::new();
+    for entry in WalkDir::new(source).sort_by_file_name() {
+        let entry = entry.doing("read", source)?;
+        let name = entry.file_name().to_string_lossy();
+        if entry.file_type().is_file() && (name == "CMakeLists.txt" || name.ends_with(".cmake")) {
+            hashes += &files::sha256(entry.path())?;
+        }
+    }
+    Ok(files::sha256_of_bytes(hashes))
 }

@@ -79,7 +79,7 @@ impl Store {
         check(request)?;
         let yowasp = Yowasp::in_home(self.home());
         let compilers = Compilers::find(yowasp.needs())?;
-        let source = Source::locate(&request.origin, self.home(), report)?;
+        let mut source = Source::locate(&request.origin, self.home(), report)?;
         yowasp.fetch(report)?;
         let key = &files::sha256_of_bytes(flags::text(&source.path))[..12];
         let folder = self

@@ -101,16 +101,21 @@ impl Source {
     }
 
     /// Makes `folder` a copy of the source.
-    pub fn copy_to(&self, folder: &Path) -> Result<()> {
+    pub fn copy_to(&mut self, folder: &Path) -> Result<()> {
         let stamp = folder.with_extension("sha256");
-        let archive = self.record.sha256.as_deref();
-        if archive.is_some() && fs::read_to_string(&stamp).ok().as_deref() == archive {
+        let archive = self.record.sha256.clone();
+        if archive.is_some() && fs::read_to_string(&stamp).ok() == archive {
             return Ok(());
         }
         files::update(&stamp, "")?;
         let mut tree = Tree::new(folder.to_owned());
         match &self.kind {
-            Kind::Folder => tree.take_folder(&self.path)?,
+            Kind::Folder => {
+                tree.take_folder(&self.path)?;
+                // The checkout may have changed while this build waited for its turn.
+                let now = Self::folder(&self.path)?.record;
+                self.record.modified |= now.modified || now.commit != self.record.commit;
+            }
             Kind::Archive => self.unpack(&mut tree)?,
             Kind::Commit(commit) => {
                 let parts = host::output(

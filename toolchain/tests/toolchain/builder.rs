@@ -20,6 +20,8 @@ set(LLVM_VERSION_PATCH 2)
 project(LLVM C CXX)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY bin)
 include_directories(include)
+set(STATUS_CALL statvfs CACHE STRING \"\")
+set_source_files_properties(one.cpp two.cpp PROPERTIES COMPILE_DEFINITIONS CALL=${STATUS_CALL})
 file(GLOB sources lib/Support/*.cpp)
 add_library(Support STATIC ${sources})
 foreach(tool one two)
@@ -39,7 +41,7 @@ int main(int count, char **arguments) {
   pid_t child;
   if (count > 1) posix_spawn(&child, arguments[1], nullptr, nullptr, arguments + 1, nullptr);
   struct statvfs disk;
-  printf("own-1 %s %s statvfs=%d", library(), header0(), statvfs("/", &disk));
+  printf("own-1 %s %s statvfs=%d", library(), header0(), CALL("/", &disk));
 }
 "#;
 
@@ -188,6 +190,7 @@ fn every_build_has_the_current_code_and_costs_only_what_changed() {
     );
     assert!(steps <= 4, "{steps} steps");
 
+    project.edit("CMakeLists.txt", "statvfs CACHE", "!statvfs CACHE");
     project.edit("include/llvm/Word.h", "header-1", "header-2");
     let changed = project.commit();
     project.edit("lib/Support/Library.cpp", "return", "retrun");
@@ -201,7 +204,7 @@ fn every_build_has_the_current_code_and_costs_only_what_changed() {
     let (later, _) = project.build_commit(&changed).unwrap();
     assert_eq!(
         project.output(&later),
-        "one-constructor own-2 library-2 header-2 statvfs=0"
+        "one-constructor own-2 library-2 header-2 statvfs=1"
     );
     assert_eq!(project.build_commit(&base).unwrap().0.module, first.module);
     assert_eq!(
