@@ -90,7 +90,7 @@ fn every_command(script: &Script, test: &Test, options: &RunOptions) -> Vec<Stri
         let with_folder = |text: String, name| text.replace(name, path::parent(&source));
         ["%S", "%p", "%/S", "%/p"]
             .into_iter()
-            .fold(text.replace("%}", " "), with_folder)
+            .fold(text.replace("%}", " ").replace("%{", " "), with_folder)
             .replace("%s", &source)
     });
     script

@@ -86,12 +86,13 @@ impl Bundle {
                     )?;
                 }
                 Node::Link(target) => {
-                    let mut header = header(EntryType::Symlink, 0o777, 0);
-                    // `append_link` tidies a short target, and tools can read a link's text.
-                    match header.set_link_name_literal(&target) {
-                        Ok(()) => archive.append_data(&mut header, name, io::empty())?,
-                        Err(_) => archive.append_link(&mut header, name, target)?,
+                    let mut link = header(EntryType::Symlink, 0o777, 0);
+                    // `append_link` would tidy the target, and tools can read a link's text.
+                    if link.set_link_name_literal(&target).is_err() {
+                        let mut long = header(EntryType::GNULongLink, 0o644, target.len());
+                        archive.append_data(&mut long, "@LongLink", target.as_bytes())?;
                     }
+                    archive.append_data(&mut link, name, io::empty())?;
                 }
                 _ => archive.append_data(
                     &mut header(EntryType::Directory, 0o755, 0),

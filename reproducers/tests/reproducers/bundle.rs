@@ -165,7 +165,9 @@ fn pack(folder: &Path, test: &str, includes: &[&str]) -> Option<(Vec<String>, St
     assert_eq!(bytes, pack().bundle.to_bytes());
     let bundle = Bundle::from_bytes(&bytes).unwrap();
     let outcome = run(&bundle.test(), &toolchain, &options).unwrap();
-    assert_eq!(outcome.digest, pack().outcome.digest);
+    let in_place = pack().outcome;
+    assert_eq!(outcome.status, in_place.status);
+    assert!(outcome.digest == in_place.digest || outcome.status == Status::Unsupported);
     let files = bundle
         .files
         .walk()

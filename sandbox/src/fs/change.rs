@@ -245,8 +245,13 @@ impl FileSystem {
 
     fn create(&mut self, place: &Place, data: Data, mode: u32) -> Result<InodeId, FsError> {
         self.claim(place)?;
-        self.created += 1;
-        let id = InodeId::of(&[self.step, self.created].map(u64::to_le_bytes).concat());
+        let id = loop {
+            self.created += 1;
+            let id = InodeId::of(&[self.step, self.created].map(u64::to_le_bytes).concat());
+            if !self.inodes.contains_key(&id) {
+                break id;
+            }
+        };
         let inode = Inode::new(data, mode, self.now, place.folder, &place.name);
         self.inodes.insert(id, inode);
         self.modified.insert(id);
