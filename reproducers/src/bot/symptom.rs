@@ -1,9 +1,14 @@
 //! The part of a failure's output that stays the same on another machine.
+//!
+//! A run's signature comes from the sandbox's exact output. A bot's text is from another C library
+//! and build, and may be wrapped or cut, so both sides are read more loosely here.
 
 use std::fmt;
 use std::sync::LazyLock;
 
 use regex::Regex;
+
+use crate::fold;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Symptom {
@@ -132,24 +137,22 @@ pub(super) fn checked_text(output: &str) -> Option<String> {
     Some(portable(&NOTE.captures(output)?[1]))
 }
 
-/// A message without its folders, addresses and spacing.
+/// A message as [`fold::message`] gives it, from Windows too.
 fn portable(message: &str) -> String {
-    static LOCAL: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(
-            r#"(?:[A-Za-z]:|~)?[/\\][^\s'"]*[/\\]|\.exe|0x[0-9a-f]{5,}|-[0-9a-f]{6}(?-u:\b)"#,
-        )
-        .unwrap()
+    static WINDOWS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?:(?-u:\b)[A-Za-z]:)?(\\+)|\.exe").unwrap());
+    let slashed = WINDOWS.replace_all(message, |found: &regex::Captures| {
+        found.get(1).map_or("", |_| "/")
     });
-    LOCAL
-        .replace_all(message, "")
-        .split_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ")
+    fold::message(&slashed)
 }
 
-/// A log may have cut a message short. Hosts differ in case, and in brackets round an assertion.
+/// A log may have cut a message short. Hosts differ in case and in brackets round an assertion, and
+/// a build without assertions names a DAG's nodes by their addresses.
 pub(super) fn agree(left: &str, right: &str) -> bool {
-    let plain = |text: &str| text.replace(['(', ')'], "").to_lowercase();
+    static INCIDENTAL: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"[()]|<address>|(?-u:\b)t[0-9]+(?-u:\b)").unwrap());
+    let plain = |text: &str| INCIDENTAL.replace_all(text, "").to_lowercase();
     let (left, right) = (plain(left), plain(right));
     left.starts_with(&right) || right.starts_with(&left)
 }
@@ -193,6 +196,16 @@ mod tests {
         assert!(same(&dump("A"), &format!("LLVM ERROR: no\n{}", dump("A"))));
         assert!(!same(&dump("A"), &dump("B")));
         assert!(!same(&dump("A"), "FileCheck error: '<stdin>' is empty."));
+    }
+
+    #[test]
+    fn a_node_is_the_same_by_number_and_by_address() {
+        let here = "LLVM ERROR: Cannot select: t5: i32 = ctpop t2";
+        assert!(same(
+            here,
+            "LLVM ERROR: Cannot select: 0x55d0c41a7b20: i32 = ctpop 0x55d0c41a7a00"
+        ));
+        assert!(!same(here, "LLVM ERROR: Cannot select: t5: i32 = ctlz t2"));
     }
 
     #[test]
