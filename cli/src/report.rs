@@ -4,7 +4,7 @@ use anyhow::Result;
 use console::{Alignment, Term, measure_text_width, pad_str, style, truncate_str};
 use repro_reproducers::bisect::{Bisection, Over, Probe};
 use repro_reproducers::diff::{
-    Diff, DiffLine, Difference, Excerpt, LineChange, OutputDiff, PassDiff,
+    Diff, DiffLine, Difference, Excerpt, LineChange, OutputDiff, OutputKind, PassDiff,
 };
 use repro_reproducers::{Finding, Matrix};
 
@@ -116,7 +116,10 @@ pub fn diff(diff: &Diff, is_full: bool) {
             fit(&format!("{title} {}", plain(&step.command)), is_full)
         );
         for (rank, changed) in step.outputs.iter().enumerate() {
-            let is_shown = is_full || (index < SHOWN_STEPS && rank < 2);
+            // After the output that explains a failure, FileCheck only repeats it.
+            let is_echo =
+                rank > 0 && changed.kind == OutputKind::Stderr && step.before != step.after;
+            let is_shown = is_full || (index < SHOWN_STEPS && rank < 2 && !is_echo);
             output(changed, if is_shown { room } else { 0 });
         }
     }
@@ -154,7 +157,8 @@ pub fn bisection(bisection: &Bisection) {
             Over::Commits => {
                 say!("\nThe {direction} is commit {newer}, or one that was skipped since {older}")
             }
-            _ => say!("\nThe {direction} is between {older} and {newer}."),
+            Over::Rocm => say!("\nThe {direction} is between ROCm {older} and {newer}."),
+            Over::Toolchains => say!("\nThe {direction} is between {older} and {newer}."),
         }
     }
     for change in &bisection.other_changes {

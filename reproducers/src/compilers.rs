@@ -11,6 +11,8 @@ pub struct Instrument<'a> {
     pub line: u32,
     /// Options as llc and opt take them.
     pub flags: &'a [String],
+    /// Further options for llc alone.
+    pub llc_flags: &'a [&'a str],
     /// Which of the line's compilers to change, if not all of them.
     pub only: Option<usize>,
     /// Whether to take their stderr away from the test, and return it.
@@ -67,7 +69,8 @@ impl Instrument<'_> {
                 .flags
                 .iter()
                 .flat_map(|flag| prefix.into_iter().chain([flag.as_str()]));
-            command.words.splice(end..end, flags.map(word));
+            let own = self.llc_flags.iter().copied().filter(|_| compiler == "llc");
+            command.words.splice(end..end, flags.chain(own).map(word));
             command
                 .redirections
                 .extend(self.listens.then(|| Redirection::Output {
@@ -122,9 +125,11 @@ mod tests {
 
     #[test]
     fn flags_go_to_the_compilers_alone() {
+        let flags = ["-x".to_owned()];
         let instrument = |only, listens| Instrument {
             line: 1,
-            flags: Box::leak(Box::new(["-x".to_owned()])),
+            flags: &flags,
+            llc_flags: &["-y"],
             only,
             listens,
             until: 1,
@@ -136,7 +141,7 @@ mod tests {
         );
         assert_eq!(
             instrument(Some(1), true).rewrite("opt a | llc"),
-            format!("opt a | llc -x 2>> {LOG}")
+            format!("opt a | llc -x -y 2>> {LOG}")
         );
     }
 }

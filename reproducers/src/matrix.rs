@@ -154,13 +154,29 @@ impl Matrix {
     }
 
     fn describe(&self) -> String {
-        let layouts = self.layouts();
-        let stories = Vec::from_iter(layouts.iter().map(|layout| self.describe_history(layout)));
-        match &distinct(stories.iter().map(String::as_str))[..] {
-            [story] if layouts == [Layout::DEFAULT] => (*story).to_owned(),
-            [story] if layouts.len() > 1 => {
-                format!("{story}, on all {} ROCm layouts", layouts.len())
-            }
+        // A toolchain that can run nothing is named once, not with every layout.
+        let (layouts, toolchains) = (self.layouts(), self.oldest_first());
+        let finding = |toolchain, layout| Some(&self.group_at(toolchain, layout)?.finding);
+        let (useful, useless): (Vec<&str>, Vec<&str>) = toolchains.iter().partition(|toolchain| {
+            layouts
+                .iter()
+                .any(|layout| finding(toolchain, layout).is_some_and(Finding::ran))
+        });
+        let tell = |toolchains: &[&str], layout: &str| {
+            let history = toolchains.iter().filter_map(|name| {
+                Some((words::version(name), &self.group_at(name, layout)?.finding))
+            });
+            describe_history(&Vec::from_iter(history))
+        };
+        let stories = Vec::from_iter(layouts.iter().map(|layout| tell(&useful, layout)));
+        let rest = tell(&useless, layouts.first().copied().unwrap_or_default());
+        let (verdict, separator) = match &distinct(stories.iter().map(String::as_str))[..] {
+            [] | [""] => return rest,
+            [story] if layouts == [Layout::DEFAULT] => ((*story).to_owned(), ", "),
+            [story] if layouts.len() > 1 => (
+                format!("with all {} ROCm layouts: {story}", layouts.len()),
+                "; ",
+            ),
             different => {
                 let sentences = different.iter().map(|story| {
                     let names = layouts.iter().zip(&stories).filter(|(_, its)| its == story);
@@ -169,18 +185,13 @@ impl Matrix {
                         words::list(names.map(|(name, _)| name))
                     )
                 });
-                Vec::from_iter(sentences).join("; ")
+                (Vec::from_iter(sentences).join("; "), "; ")
             }
+        };
+        match rest.is_empty() {
+            true => verdict,
+            false => verdict + separator + &rest,
         }
-    }
-
-    fn describe_history(&self, layout: &str) -> String {
-        let runs = self.history(layout).into_iter();
-        let named = runs.map(|run| {
-            let name = words::version(&self.runs[run].toolchain);
-            (name, &self.group_of(run).finding)
-        });
-        describe_history(&Vec::from_iter(named))
     }
 }
 
@@ -290,10 +301,11 @@ mod tests {
                 "1=x 2=y",
                 "fails on 1 at RUN line 3, fails differently since 2 at RUN line 3",
             ),
+            ("1/a=skip 1/b=skip", "cannot run on 1"),
             ("1=pass 2=pass 3=pass 4=pass", "passes on 1 to 4"),
             (
                 "1/5.7=pass 1/6.2=pass",
-                "passes on 1, on all 2 ROCm layouts",
+                "with all 2 ROCm layouts: passes on 1",
             ),
             (
                 "1/5.7=x 1/6.0=x 1/6.2=pass",

@@ -9,9 +9,6 @@ use super::{Bisection, Bisector, Conclusion, Over, Probe};
 use crate::compilers::{self, Instrument};
 use crate::{Cell, Finding, RunError, Status};
 
-/// The first release that can skip passes without saying so, which would upset `2>&1 | FileCheck`.
-const QUIET_SINCE: u32 = 19;
-
 impl Bisector<'_> {
     /// Finds the pass from which on the test fails as it does with all of them.
     pub fn passes(&self, toolchain: &Arc<Toolchain>) -> Result<Bisection, RunError> {
@@ -54,6 +51,7 @@ impl Bisector<'_> {
             Instrument {
                 line,
                 flags,
+                llc_flags: &[],
                 only,
                 listens,
                 until,
@@ -66,19 +64,29 @@ impl Bisector<'_> {
             .lines()
             .filter_map(|line| line.strip_prefix("BISECT: running pass ("));
         let passes = Vec::from_iter(passes.filter_map(|line| Some(line.split_once(") ")?.1)));
+        let limited = |limit: usize, is_quiet: bool| {
+            let mut flags = vec![format!("-opt-bisect-limit={limit}")];
+            flags.extend(is_quiet.then(|| "-opt-bisect-verbose=false".to_owned()));
+            run(&flags, false).map(|(outcome, _)| Finding::from(&outcome))
+        };
+        // The list of passes can upset `2>&1 | FileCheck`, and only newer releases can withhold it.
+        let is_faithful =
+            |is_quiet| Ok::<_, RunError>(key(&limited(passes.len(), is_quiet)?) == Some(true));
+        let is_quiet = !is_faithful(false)?;
+        if is_quiet && !is_faithful(true)? {
+            return nothing(
+                "-opt-bisect-limit changes the failure even when it skips nothing".to_owned(),
+            );
+        }
         let steps = self.halve(passes.len() + 1, Start::Given, key, |limit| {
             let name = match limit.checked_sub(1) {
                 None => "0: no optional pass".to_owned(),
                 Some(last) => format!("{limit}: {}", passes[last]),
             };
-            if limit == passes.len() {
-                return Ok((name, whole.clone()));
+            match limit == passes.len() {
+                true => Ok((name, whole.clone())),
+                false => limited(limit, is_quiet).map(|finding| (name, finding)),
             }
-            let mut flags = vec![format!("-opt-bisect-limit={limit}")];
-            if toolchain.manifest().major() >= QUIET_SINCE {
-                flags.push("-opt-bisect-verbose=false".to_owned());
-            }
-            run(&flags, false).map(|(outcome, _)| (name, Finding::from(&outcome)))
         })?;
 
         let mut bisection = self.conclude(Over::Passes, steps, key);
@@ -91,9 +99,10 @@ impl Bisector<'_> {
                 "the failure needs pass {limit} of {}, {entry}",
                 passes.len()
             );
+            let elsewhere = crashing.filter(|pass| !entry.starts_with(pass));
             bisection
                 .verdict
-                .extend(crashing.map(|pass| format!("; the crash is in {pass}")));
+                .extend(elsewhere.map(|pass| format!("; the crash is in {pass}")));
             bisection.pass = entry.split(" on ").next().map(String::from);
         } else if let Some(pass) = crashing {
             bisection.verdict = format!("the crash is in {pass}, which cannot be skipped");

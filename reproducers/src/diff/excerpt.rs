@@ -64,14 +64,21 @@ impl OutputDiff {
                 break;
             }
             // One long block of removed lines must not crowd out what replaced it.
-            let most_in_block = if lines.len() - start <= room {
-                room
-            } else {
-                room / 2
+            let has_added = lines[start..]
+                .iter()
+                .any(|line| line.change == LineChange::Added);
+            let most_removed = match has_added && lines.len() - start > room {
+                true => (room / 2).max(LEAD + 1),
+                false => room,
             };
             let mut shown = Vec::new();
             for block in lines[start..].chunk_by(|one, next| one.change == next.change) {
-                let length = block.len().min(most_in_block.max(LEAD + 1)).min(room);
+                let most = if block[0].change == LineChange::Removed {
+                    most_removed
+                } else {
+                    room
+                };
+                let length = block.len().min(most).min(room);
                 shown.extend_from_slice(&block[..length]);
                 room -= length;
                 if length < block.len() && !shown.is_empty() {

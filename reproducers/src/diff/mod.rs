@@ -224,18 +224,15 @@ impl StepDiff {
             let checks = signatures.map(|signature| signature?.check.as_ref());
             diff.outputs = OutputDiff::all([before, after], checks, options);
             // FileCheck's complaint follows from its input, but any other is the news itself.
-            if signatures
-                .iter()
-                .flatten()
-                .any(|signature| signature.check.is_none())
-            {
-                let messages = Vec::from_iter(signatures.iter().flatten().map(|it| &it.message));
-                for output in &mut diff.outputs {
-                    output.focus =
-                        text::focus_on_message(&output.hunks, &messages).unwrap_or(output.focus);
-                }
-                diff.outputs
-                    .sort_by_key(|output| output.kind != OutputKind::Stderr);
+            let others = signatures.iter().flatten().filter(|it| it.check.is_none());
+            let messages = Vec::from_iter(others.map(|it| &it.message));
+            let mut outputs = diff.outputs.iter().enumerate();
+            let found = outputs.find_map(|(index, output)| {
+                Some((index, text::focus_on_message(&output.hunks, &messages)?))
+            });
+            if let Some((index, focus)) = found {
+                diff.outputs[index].focus = focus;
+                diff.outputs[..=index].rotate_right(1);
             }
         }
         (diff.before != diff.after || !diff.outputs.is_empty()).then_some(diff)

@@ -96,6 +96,7 @@ impl PassDiff {
         let instrument = Instrument {
             line,
             flags: &["-print-after-all".to_owned()],
+            llc_flags: &["-debug-pass=Structure"],
             only: None,
             listens: true,
             until: line,
@@ -151,11 +152,18 @@ impl PassDiff {
         } else {
             "the IR is the same after every pass".to_owned()
         };
+        let [only_before, only_after] = [(0, 1), (1, 0)].map(|(own, other)| {
+            // Releases differ in which passes get a dump, but llc's list of its pipeline is whole.
+            let pipeline = runs[other].1.split(HEADING).next().unwrap_or_default();
+            let mut names = only(&snapshots[own], &snapshots[other], crash(other).is_some());
+            names.retain(|name| !pipeline.lines().any(|line| line.trim() == name));
+            names
+        });
         Ok(Self {
             verdict,
             line: Some(line),
-            only_before: only(&snapshots[0], &snapshots[1], crash(1).is_some()),
-            only_after: only(&snapshots[1], &snapshots[0], crash(0).is_some()),
+            only_before,
+            only_after,
             first,
         })
     }

@@ -251,6 +251,7 @@ pub(super) fn focus_on_check(
 /// The first changed line that holds the end of one of `messages`, where no folder was left out.
 pub(super) fn focus_on_message(hunks: &[Hunk], messages: &[&String]) -> Option<(usize, usize)> {
     let ends = Vec::from_iter(messages.iter().filter_map(|it| it.rsplit(": ").next()));
+    ends.first()?;
     let holds_one = |text: String| ends.iter().any(|end| text.contains(end));
     let found = changed_lines(hunks).find(|(_, line)| holds_one(line.text()));
     found.map(|(focus, _)| focus)
