@@ -23,12 +23,28 @@ pub struct RunFlags {
     /// Run even if the outcome is known, and do not remember it
     #[arg(long)]
     no_cache: bool,
+    #[command(flatten)]
+    limits: LimitFlags,
+}
+
+#[derive(clap::Args)]
+pub struct LimitFlags {
     /// The time that one test may take
     #[arg(long, value_name = "SECONDS", default_value_t = Limits::default().time.as_secs(), value_parser = clap::value_parser!(u64).range(1..))]
     timeout: u64,
     /// The memory that a tool and its parents may use
     #[arg(long, value_name = "MIB", default_value_t = Limits::default().memory >> 20, value_parser = clap::value_parser!(u64).range(1..=1 << 20))]
     max_memory: u64,
+}
+
+impl LimitFlags {
+    pub fn limits(&self) -> Limits {
+        Limits {
+            time: Duration::from_secs(self.timeout),
+            memory: self.max_memory << 20,
+            ..Limits::default()
+        }
+    }
 }
 
 pub struct Context {
@@ -48,11 +64,7 @@ impl Context {
         let phases = Arc::new(Phases::default());
         let compile_phases = phases.clone();
         let options = RunOptions {
-            limits: Limits {
-                time: Duration::from_secs(flags.timeout),
-                memory: flags.max_memory << 20,
-                ..Limits::default()
-            },
+            limits: flags.limits.limits(),
             cache: (!flags.no_cache).then(|| Cache::new(&store.home().outcomes())),
             on_compile: Some(Arc::new(move |progress| {
                 compile_phases.report_compile(progress)

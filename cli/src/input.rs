@@ -1,4 +1,4 @@
-//! What users name on the command line: a bundle, or a test on disk.
+//! What users name on the command line: a bundle, its link, or a test on disk.
 
 use std::fs::File;
 use std::io::Read;
@@ -7,14 +7,23 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use repro_reproducers::{Bundle, BundleError, Test};
 
+use crate::remote::Link;
+
 pub fn bundle_or_test(location: &Path) -> Result<Test> {
-    match is_bundle(location) {
+    match as_link(location).is_some() || is_bundle(location) {
         true => Ok(bundle(location)?.test()),
         false => test(location),
     }
 }
 
 pub fn bundle(location: &Path) -> Result<Bundle> {
+    if let Some(text) = as_link(location) {
+        let link = Link::parse(text);
+        let link = link.with_context(|| format!("{text} is not a bundle's link, as /b/ID is"))?;
+        return link
+            .download()
+            .with_context(|| format!("cannot fetch {text}"));
+    }
     match Bundle::open(location) {
         Err(error @ BundleError::Io { .. }) => Err(error.into()),
         opened => opened.with_context(|| format!("cannot open {}", location.display())),
@@ -32,6 +41,10 @@ pub fn test(location: &Path) -> Result<Test> {
     }
     File::open(location).with_context(|| format!("cannot read {name}"))?;
     Ok(test)
+}
+
+fn as_link(location: &Path) -> Option<&str> {
+    location.to_str().filter(|text| Link::is_link(text))
 }
 
 /// The name counts too, so that a damaged bundle is not taken for a test without RUN lines.

@@ -7,7 +7,9 @@ mod exit;
 mod history;
 mod input;
 mod progress;
+mod remote;
 mod report;
+mod service;
 mod terminal;
 mod verdict;
 
@@ -40,6 +42,11 @@ enum Command {
     Gallery(commands::gallery::Arguments),
     Rocm(commands::rocm::Arguments),
     Toolchain(commands::toolchain::Arguments),
+    Share(commands::share::Arguments),
+    Serve(commands::serve::Arguments),
+    Worker(commands::worker::Arguments),
+    Token(commands::token::Arguments),
+    Delete(commands::delete::Arguments),
     Completions(commands::completions::Arguments),
 }
 
@@ -57,6 +64,11 @@ fn main() -> ExitCode {
         Command::Gallery(arguments) => commands::gallery::main(arguments),
         Command::Rocm(arguments) => commands::rocm::main(arguments),
         Command::Toolchain(arguments) => commands::toolchain::main(arguments),
+        Command::Share(arguments) => commands::share::main(arguments),
+        Command::Serve(arguments) => commands::serve::main(arguments),
+        Command::Worker(arguments) => commands::worker::main(arguments),
+        Command::Token(arguments) => commands::token::main(arguments),
+        Command::Delete(arguments) => commands::delete::main(arguments),
         Command::Completions(arguments) => commands::completions::main(arguments),
     };
     let exit = result.unwrap_or_else(|error| {

@@ -2,6 +2,7 @@
 
 pub mod bisect;
 pub mod completions;
+pub mod delete;
 pub mod diff;
 pub mod export;
 pub mod gallery;
@@ -11,5 +12,9 @@ pub mod pack;
 pub mod reduce;
 pub mod rocm;
 pub mod run;
+pub mod serve;
+pub mod share;
 pub mod show;
+pub mod token;
 pub mod toolchain;
+pub mod worker;

@@ -1,0 +1,84 @@
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use repro_server::{Access, Server, ServerOptions, Worker};
+
+use crate::exit::Exit;
+use crate::service::{self, StorageFlags, WorkerFlags};
+use crate::terminal::{self, say};
+
+/// Serve the web page and the API
+///
+/// It needs no set-up. On an address other than loopback, writes need a token from `repro token`.
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// HOST:PORT, where port 0 picks a free one
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080", value_parser = address)]
+    listen: SocketAddr,
+    /// An LLVM checkout to take the inputs of logs' tests from. Clients can read all of it
+    #[arg(long, value_name = "DIR")]
+    source: Option<PathBuf>,
+    /// Where others reach the server, for links. Writes then need a token even on loopback
+    #[arg(long, value_name = "URL")]
+    public_url: Option<String>,
+    /// Take clients' addresses from the end of X-Forwarded-For
+    #[arg(long, requires = "public_url")]
+    behind_proxy: bool,
+    /// Allow writes without a token, so many a minute from each address
+    #[arg(long, value_name = "PER_MINUTE", num_args = 0..=1, default_missing_value = "60", value_parser = clap::value_parser!(u32).range(1..))]
+    anonymous: Option<u32>,
+    /// The largest bundle or log. Unpacked, a bundle may be four times this
+    #[arg(long, value_name = "MIB", default_value_t = 128, value_parser = clap::value_parser!(u64).range(1..=1024))]
+    max_upload: u64,
+    /// How many jobs may be queued or running. One client may have a quarter of them
+    #[arg(long, value_name = "JOBS", default_value_t = 2000, value_parser = clap::value_parser!(u32).range(1..))]
+    max_queue: u32,
+    /// Leave all jobs to `repro worker`
+    #[arg(long)]
+    no_worker: bool,
+    #[command(flatten)]
+    storage: StorageFlags,
+    #[command(flatten)]
+    worker: WorkerFlags,
+}
+
+pub fn main(arguments: Arguments) -> Result<Exit> {
+    let worker_options = arguments.worker.options();
+    let options = ServerOptions {
+        listen: arguments.listen,
+        public_url: arguments.public_url,
+        behind_proxy: arguments.behind_proxy,
+        anonymous_rate: arguments.anonymous,
+        source: arguments.source,
+        max_upload: arguments.max_upload << 20,
+        max_queue: arguments.max_queue,
+        limits: worker_options.limits,
+    };
+    arguments.storage.open(async |storage, store| {
+        let shutdown = service::shutdown_on_signal()?;
+        let server =
+            Server::bind(storage.clone(), store.clone(), options, shutdown.clone()).await?;
+        say!("Listening on http://{}", server.address());
+        if server.access() == Access::Token && storage.token_names().await?.is_empty() {
+            terminal::note("writes need a token; make one with `repro token create NAME`");
+        }
+        let work = async {
+            match arguments.no_worker {
+                true => Ok(()),
+                false => {
+                    Worker::new(storage, store, worker_options)
+                        .run(shutdown)
+                        .await
+                }
+            }
+        };
+        tokio::try_join!(server.run(), work)?;
+        Ok(Exit::Success)
+    })
+}
+
+fn address(text: &str) -> Result<SocketAddr> {
+    let mut addresses = text.to_socket_addrs().context("expected HOST:PORT")?;
+    addresses.next().context("the host has no address")
+}

@@ -1,0 +1,30 @@
+use anyhow::Result;
+use repro_server::{Capacity, Worker};
+
+use crate::exit::Exit;
+use crate::service::{self, StorageFlags, WorkerFlags};
+use crate::terminal::{count, say};
+
+/// Run a server's jobs
+///
+/// Give it the server's --database, --blobs and limits. It needs the same toolchains as the server,
+/// or a mirror that offers them.
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    storage: StorageFlags,
+    #[command(flatten)]
+    worker: WorkerFlags,
+}
+
+pub fn main(arguments: Arguments) -> Result<Exit> {
+    let options = arguments.worker.options();
+    arguments.storage.open(async |storage, store| {
+        let shutdown = service::shutdown_on_signal()?;
+        let Capacity { slots, threads } = options.capacity;
+        let (slots, threads) = (count(slots, "job"), count(threads, "thread"));
+        say!("Running up to {slots} at once, each on {threads}");
+        Worker::new(storage, store, options).run(shutdown).await?;
+        Ok(Exit::Success)
+    })
+}

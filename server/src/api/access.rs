@@ -1,0 +1,224 @@
+//! Who may ask for what.
+
+use std::collections::HashMap;
+use std::net::{IpAddr, Ipv6Addr, SocketAddr};
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use axum::extract::{ConnectInfo, FromRequestParts, Request, State};
+use axum::http::request::Parts;
+use axum::http::uri::Authority;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::middleware::Next;
+use axum::response::Response;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::{App, Problem};
+
+/// What a write needs. Reading needs only an id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Access {
+    /// Nothing: only this machine can reach the server.
+    Open,
+    Token,
+    /// A token, or else a share of a limited rate.
+    Anonymous,
+}
+
+/// Where the client reaches the server, such as `http://localhost:8080`.
+#[derive(Clone)]
+pub struct BaseUrl(pub String);
+
+/// Whoever sent a request.
+pub struct Client {
+    /// Queueing is fair between these names.
+    pub name: String,
+    is_trusted: bool,
+}
+
+/// A client that may store and run things.
+pub struct Writer(pub Client);
+
+/// Allows each client a burst of one minute's requests, and then an even rate.
+pub struct RateLimit {
+    interval: Duration,
+    /// When each client's whole allowance is back.
+    restored: Mutex<HashMap<String, Instant>>,
+}
+
+/// Refuses what a web page elsewhere made a browser send, also through a rebound host name.
+pub async fn check_origin(
+    State(app): State<App>,
+    mut request: Request,
+    next: Next,
+) -> Result<Response, Problem> {
+    let forbid = |detail| Err(Problem::new(StatusCode::FORBIDDEN, detail));
+    let headers = request.headers();
+    let host = text(headers, "host").and_then(|host| host.parse::<Authority>().ok());
+    let Some(host) = host.filter(|host| !host.as_str().contains('@')) else {
+        let detail = "the Host header is missing or malformed";
+        return Err(Problem::new(StatusCode::BAD_REQUEST, detail));
+    };
+    if app.access == Access::Open && !is_loopback(host.host()) {
+        return forbid("this server answers only as localhost; see `repro serve --public-url`");
+    }
+    let own = format!("http://{host}");
+    let base = app.options.public_url.as_ref().unwrap_or(&own);
+    let is_own = |origin: &[u8]| origin == own.as_bytes() || origin == base.as_bytes();
+    let has_foreign_origin = headers
+        .get(header::ORIGIN)
+        .is_some_and(|origin| !is_own(origin.as_bytes()));
+    // Images and scripts are fetched without an origin. Following a link is fine.
+    let is_embedded = matches!(
+        text(headers, "sec-fetch-site"),
+        Some("cross-site" | "same-site")
+    ) && text(headers, "sec-fetch-dest") != Some("document");
+    if has_foreign_origin || is_embedded {
+        return forbid("requests from other web origins are refused");
+    }
+    request.extensions_mut().insert(BaseUrl(base.clone()));
+    Ok(next.run(request).await)
+}
+
+fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get_all(name).iter().next_back()?.to_str().ok()
+}
+
+fn is_loopback(host: &str) -> bool {
+    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
+    host.eq_ignore_ascii_case("localhost") || address.is_ok_and(|address| address.is_loopback())
+}
+
+impl BaseUrl {
+    pub fn page(&self, bundle: &str) -> String {
+        format!("{}/b/{bundle}", self.0)
+    }
+}
+
+impl FromRequestParts<App> for Client {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
+        if let Some(credentials) = text(&parts.headers, "authorization")
+            && let Some((scheme, token)) = credentials.split_once(' ')
+            && scheme.eq_ignore_ascii_case("bearer")
+        {
+            if let Some(name) = app.storage.token_name(token.trim()).await? {
+                return Ok(Self {
+                    name: format!("token {name}"),
+                    is_trusted: true,
+                });
+            } else if app.access != Access::Open {
+                let detail = "the token is unknown or was revoked";
+                return Err(Problem::new(StatusCode::UNAUTHORIZED, detail));
+            }
+        }
+        // Only the last entry is the proxy's own word; the client wrote any before it.
+        let forwarded = text(&parts.headers, "x-forwarded-for")
+            .filter(|_| app.options.behind_proxy)
+            .and_then(|list| list.rsplit(',').next()?.trim().parse().ok());
+        let peer = parts.extensions.get::<ConnectInfo<SocketAddr>>();
+        let address = forwarded.unwrap_or(peer.expect("the server records peers").ip());
+        Ok(Self {
+            name: format!("address {}", subscriber(address)),
+            is_trusted: app.access == Access::Open,
+        })
+    }
+}
+
+/// One IPv6 subscriber has a whole /64.
+fn subscriber(address: IpAddr) -> IpAddr {
+    match address.to_canonical() {
+        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
+        address => address,
+    }
+}
+
+impl Client {
+    pub fn check_token(&self, app: &App) -> Result<(), Problem> {
+        if !self.is_trusted && app.access == Access::Token {
+            let detail = "this needs a token from the server's operator, \
+                sent as `Authorization: Bearer TOKEN`";
+            return Err(Problem::new(StatusCode::UNAUTHORIZED, detail));
+        }
+        Ok(())
+    }
+
+    /// Counts one request against the anonymous rate.
+    pub fn charge(&self, app: &App) -> Result<(), Problem> {
+        match self.is_trusted {
+            true => Ok(()),
+            false => app
+                .rate_limit
+                .take(&self.name, Instant::now())
+                .map_err(|wait| {
+                    Problem::busy("too many requests without a token", wait.as_secs() + 1)
+                }),
+        }
+    }
+}
+
+impl FromRequestParts<App> for Writer {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
+        let client = Client::from_request_parts(parts, app).await?;
+        client.check_token(app)?;
+        client.charge(app)?;
+        Ok(Self(client))
+    }
+}
+
+impl RateLimit {
+    const BURST: Duration = Duration::from_secs(60);
+
+    pub fn per_minute(requests: u32) -> Self {
+        Self {
+            interval: Self::BURST / requests.max(1),
+            restored: Mutex::default(),
+        }
+    }
+
+    /// Allows a request, or says how long to wait.
+    fn take(&self, client: &str, now: Instant) -> Result<(), Duration> {
+        let mut restored = crate::lock(&self.restored);
+        if restored.len() == restored.capacity() {
+            restored.retain(|_, time| *time > now);
+        }
+        let time = restored.entry(client.to_owned()).or_insert(now);
+        let after = now.max(*time) + self.interval;
+        match (after - now).saturating_sub(Self::BURST) {
+            Duration::ZERO => *time = after,
+            wait => return Err(wait),
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_allowance_comes_back_evenly() {
+        let (limit, start) = (RateLimit::per_minute(2), Instant::now());
+        let at = |seconds| start + Duration::from_secs(seconds);
+        assert_eq!(
+            [limit.take("a", at(0)), limit.take("a", at(0))],
+            [Ok(()); 2]
+        );
+        assert_eq!(limit.take("a", at(10)), Err(Duration::from_secs(20)));
+        assert_eq!(limit.take("b", at(10)), Ok(()));
+        assert_eq!(limit.take("a", at(30)), Ok(()));
+        assert_eq!(limit.take("a", at(30)), Err(Duration::from_secs(30)));
+    }
+
+    #[test]
+    fn a_subscriber_is_an_address_or_a_64() {
+        let check = |address: &str| subscriber(address.parse().unwrap()).to_string();
+        assert_eq!(check("2001:db8:1:2:3:4:5:6"), "2001:db8:1:2::");
+        assert_eq!(check("::ffff:192.0.2.7"), "192.0.2.7");
+    }
+}

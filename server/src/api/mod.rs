@@ -1,0 +1,260 @@
+//! The HTTP API. `docs/api.md` describes it.
+
+mod access;
+mod body;
+mod bundles;
+mod jobs;
+mod logs;
+mod metrics;
+mod offers;
+mod openapi;
+mod problem;
+mod submit;
+
+use std::net::SocketAddr;
+use std::ops::Deref;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::middleware::{from_fn_with_state, map_response};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use axum::serve::ListenerExt;
+use repro_sandbox::Limits;
+use repro_toolchain::Store;
+use tokio::net::TcpListener;
+use tokio::sync::{Semaphore, SemaphorePermit};
+use tower_http::compression::predicate::{
+    DefaultPredicate, NotForContentType, Predicate, SizeAbove,
+};
+use tower_http::compression::{CompressionLayer, CompressionLevel};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+pub use self::access::Access;
+pub(crate) use self::access::BaseUrl;
+use self::access::RateLimit;
+use self::metrics::Metrics;
+pub(crate) use self::problem::Problem;
+use crate::catalog::Catalog;
+use crate::importer::Importer;
+use crate::{Error, Result, Shutdown, Storage};
+
+/// How many of the largest uploads fit in memory at once.
+const UPLOADS_AT_ONCE: u64 = 8;
+/// How many bundles or logs are unpacked at once.
+const UNPACKED_AT_ONCE: usize = 8;
+/// How long replies that are under way may take after a shutdown.
+const GRACE: Duration = Duration::from_secs(3);
+
+#[derive(Clone, Debug)]
+pub struct ServerOptions {
+    pub listen: SocketAddr,
+    /// Where others reach the server, such as `https://repro.example.org`.
+    pub public_url: Option<String>,
+    /// Whether a proxy in front appends each client's address to `X-Forwarded-For`.
+    pub behind_proxy: bool,
+    /// How many writes a minute an address may make without a token, if any.
+    pub anonymous_rate: Option<u32>,
+    /// An LLVM checkout to take the inputs of logs' tests from.
+    pub source: Option<PathBuf>,
+    /// In bytes.
+    pub max_upload: u64,
+    /// How many tasks may be queued or running.
+    pub max_queue: u32,
+    /// The workers' limits. Results that were reached under others are not used.
+    pub limits: Limits,
+}
+
+pub struct Server {
+    listener: TcpListener,
+    app: App,
+}
+
+/// What every handler gets.
+#[derive(Clone)]
+pub(crate) struct App(Arc<Shared>);
+
+pub(crate) struct Shared {
+    options: ServerOptions,
+    access: Access,
+    storage: Storage,
+    catalog: Catalog,
+    importer: Importer,
+    rate_limit: RateLimit,
+    /// In KiB.
+    upload_memory: Arc<Semaphore>,
+    unpacking: Semaphore,
+    metrics: Metrics,
+    shutdown: Shutdown,
+}
+
+impl Server {
+    pub async fn bind(
+        storage: Storage,
+        store: Store,
+        mut options: ServerOptions,
+        shutdown: Shutdown,
+    ) -> Result<Self> {
+        options.public_url = options.public_url.as_deref().map(origin).transpose()?;
+        let listener = TcpListener::bind(options.listen).await;
+        let action = format!("listen on {}", options.listen);
+        let listener = listener.map_err(Error::io(&action))?;
+        options.listen = listener.local_addr().map_err(Error::io(action))?;
+        let is_private = options.listen.ip().is_loopback()
+            && options.public_url.is_none()
+            && !options.behind_proxy;
+        let shared = Shared {
+            access: match options.anonymous_rate {
+                _ if is_private => Access::Open,
+                Some(_) => Access::Anonymous,
+                None => Access::Token,
+            },
+            storage,
+            importer: Importer::new(store.clone(), options.source.clone())?,
+            catalog: Catalog::new(store),
+            rate_limit: RateLimit::per_minute(options.anonymous_rate.unwrap_or(60)),
+            upload_memory: Semaphore::new((UPLOADS_AT_ONCE * options.max_upload / 1024) as usize)
+                .into(),
+            unpacking: Semaphore::new(UNPACKED_AT_ONCE),
+            metrics: Metrics::new(),
+            options,
+            shutdown,
+        };
+        let app = App(Arc::new(shared));
+        Ok(Self { listener, app })
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.app.options.listen
+    }
+
+    pub fn access(&self) -> Access {
+        self.app.access
+    }
+
+    pub async fn run(self) -> Result<()> {
+        let shutdown = self.app.shutdown.clone();
+        let listener = self
+            .listener
+            .tap_io(|stream| drop(stream.set_nodelay(true)));
+        let service = router(self.app).into_make_service_with_connect_info::<SocketAddr>();
+        let serve = axum::serve(listener, service);
+        tokio::select! {
+            served = serve.with_graceful_shutdown(shutdown.clone().cancelled_owned()) => {
+                served.map_err(Error::io("serve"))
+            }
+            () = async { shutdown.cancelled().await; tokio::time::sleep(GRACE).await } => Ok(()),
+        }
+    }
+}
+
+fn router(app: App) -> Router {
+    let (api, description) = OpenApiRouter::new()
+        .routes(routes!(bundles::create_bundle))
+        .routes(routes!(bundles::get_bundle))
+        .routes(routes!(bundles::get_file))
+        .routes(routes!(bundles::download_bundle))
+        .routes(routes!(bundles::get_outcomes))
+        .routes(routes!(submit::get_diff))
+        .routes(routes!(logs::import_log))
+        .routes(routes!(submit::create_run))
+        .routes(routes!(jobs::get_run, jobs::cancel_run))
+        .routes(routes!(jobs::follow_run))
+        .routes(routes!(submit::create_bisection))
+        .routes(routes!(jobs::get_bisection, jobs::cancel_bisection))
+        .routes(routes!(jobs::follow_bisection))
+        .routes(routes!(offers::list_toolchains))
+        .routes(routes!(offers::list_layouts))
+        .routes(routes!(offers::get_layout))
+        .routes(routes!(offers::list_examples))
+        .routes(routes!(offers::get_server))
+        .split_for_parts();
+    let description = axum::Json(openapi::complete(description));
+    let api = api
+        .route("/openapi.json", get(description))
+        .fallback(async || Problem::not_found("call"))
+        .layer(map_response(finish));
+    let worth_compressing = DefaultPredicate::new()
+        .and(SizeAbove::new(1400))
+        .and(NotForContentType::const_new(bundles::ZSTD));
+    let compression = CompressionLayer::new().quality(CompressionLevel::Precise(2));
+    Router::new()
+        .nest(
+            openapi::PREFIX,
+            api.layer(compression.compress_when(worth_compressing)),
+        )
+        .route("/healthz", get(metrics::health))
+        .route("/metrics", get(metrics::show))
+        .layer(from_fn_with_state(app.clone(), access::check_origin))
+        .layer(from_fn_with_state(app.clone(), metrics::record))
+        .with_state(app)
+}
+
+/// Makes axum's own refusals problems, and keeps a browser from running anything in a reply.
+async fn finish(mut response: Response) -> Response {
+    let status = response.status();
+    let media_type = response.headers().get(header::CONTENT_TYPE);
+    if status.is_client_error() && media_type.is_none_or(|it| it != Problem::MEDIA_TYPE) {
+        let text = axum::body::to_bytes(response.into_body(), 4096).await;
+        let detail = match status {
+            StatusCode::METHOD_NOT_ALLOWED => "the Allow header lists this path's methods".into(),
+            _ => text.unwrap_or_default(),
+        };
+        response = Problem::new(status, String::from_utf8_lossy(&detail)).into_response();
+    }
+    for (name, value) in [
+        (
+            header::CONTENT_SECURITY_POLICY,
+            "default-src 'none'; sandbox",
+        ),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::CACHE_CONTROL, "private, no-cache"),
+    ] {
+        let value = HeaderValue::from_static(value);
+        response.headers_mut().insert(name, value);
+    }
+    response
+}
+
+fn origin(address: &str) -> Result<String> {
+    let url = url::Url::parse(address).ok();
+    let url = url.filter(|url| matches!(url.scheme(), "http" | "https") && url.path() == "/");
+    let origin = url.map(|url| url.origin().ascii_serialization());
+    origin.ok_or_else(|| {
+        Error::Invalid(format!(
+            "the public URL {address:?} must be like https://repro.example.org, without a path"
+        ))
+    })
+}
+
+impl Shared {
+    /// Hold this while a bundle or a log is unpacked in memory.
+    async fn room_to_unpack(&self) -> SemaphorePermit<'_> {
+        self.unpacking.acquire().await.expect("it is never closed")
+    }
+
+    /// The most that a bundle's files may come to.
+    fn max_unpacked(&self) -> u64 {
+        4 * self.options.max_upload
+    }
+}
+
+impl Deref for App {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}
+
+/// Runs `work` where it may block.
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Problem> + Send + 'static,
+) -> Result<T, Problem> {
+    let finished = tokio::task::spawn_blocking(work).await;
+    finished.map_err(Error::from)?
+}

@@ -1,0 +1,156 @@
+//! What the server has: toolchains, layouts and examples.
+
+use axum::extract::{Path, State};
+use axum::{Extension, Json};
+use repro_reproducers::gallery::{self, Example};
+use repro_sandbox::rocm::Layout;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::bundles::{self, BundleLink, FileEntry};
+use super::{Access, App, BaseUrl, Problem};
+
+#[derive(Serialize, ToSchema)]
+pub struct Toolchains {
+    toolchains: Vec<Toolchain>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Toolchain {
+    name: String,
+    version: String,
+    /// Whether runs and bisections use it without its being named.
+    release: bool,
+    tools: Vec<String>,
+    targets: Vec<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Layouts {
+    layouts: Vec<LayoutSummary>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct LayoutSummary {
+    name: String,
+    description: String,
+    hash: String,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct LayoutFiles {
+    #[serde(flatten)]
+    summary: LayoutSummary,
+    files: Vec<FileEntry>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Gallery {
+    examples: Vec<GalleryEntry>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct GalleryEntry {
+    name: String,
+    title: String,
+    /// The layout that its bundle pins.
+    rocm: Option<String>,
+    /// A public report of this kind of failure.
+    report: Option<String>,
+    bundle: BundleLink,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct ServerDescription {
+    version: &'static str,
+    access: Access,
+    /// Whether it has a checkout to take logs' inputs from.
+    source: bool,
+    /// In bytes.
+    max_upload: u64,
+}
+
+/// List the toolchains
+#[utoipa::path(get, path = "/toolchains",
+    responses((status = 200, description = "Oldest first.", body = Toolchains)))]
+pub async fn list_toolchains(State(app): State<App>) -> Result<Json<Toolchains>, Problem> {
+    let catalog = app.catalog.snapshot().await?;
+    let toolchains = catalog.available.iter().map(|manifest| Toolchain {
+        name: manifest.name.clone(),
+        version: manifest.llvm_version.clone(),
+        release: catalog.releases.contains(manifest),
+        tools: manifest.tools.clone(),
+        targets: manifest.targets.clone(),
+    });
+    let toolchains = toolchains.collect();
+    Ok(Json(Toolchains { toolchains }))
+}
+
+/// List the ROCm layouts
+#[utoipa::path(get, path = "/layouts",
+    responses((status = 200, description = "Releases, then distributions.", body = Layouts)))]
+pub async fn list_layouts() -> Json<Layouts> {
+    let layouts = Layout::all().iter().map(LayoutSummary::of).collect();
+    Json(Layouts { layouts })
+}
+
+/// List a ROCm layout's files
+#[utoipa::path(get, path = "/layouts/{name}", params(("name" = String, Path, example = "6.2")),
+    responses((status = 200, description = "The layout.", body = LayoutFiles)))]
+pub async fn get_layout(Path(name): Path<String>) -> Result<Json<LayoutFiles>, Problem> {
+    let layout = Layout::builtin(&name).map_err(|_| Problem::not_found("layout"))?;
+    Ok(Json(LayoutFiles {
+        summary: LayoutSummary::of(&layout),
+        files: FileEntry::list(layout.tree(), "/", true),
+    }))
+}
+
+/// List the gallery's examples
+#[utoipa::path(get, path = "/gallery",
+    responses((status = 200, description = "Each with its bundle.", body = Gallery)))]
+pub async fn list_examples(
+    State(app): State<App>,
+    Extension(base_url): Extension<BaseUrl>,
+) -> Result<Json<Gallery>, Problem> {
+    let mut examples = Vec::new();
+    for example in gallery::examples() {
+        let bundle = bundles::store(&app, &base_url, example.bundle()).await?;
+        let Example {
+            name,
+            title,
+            rocm,
+            report,
+            ..
+        } = example.clone();
+        examples.push(GalleryEntry {
+            name,
+            title,
+            rocm,
+            report,
+            bundle,
+        });
+    }
+    Ok(Json(Gallery { examples }))
+}
+
+/// Describe the server
+#[utoipa::path(get, path = "/server",
+    responses((status = 200, description = "The server.", body = ServerDescription)))]
+pub async fn get_server(State(app): State<App>) -> Json<ServerDescription> {
+    Json(ServerDescription {
+        version: env!("CARGO_PKG_VERSION"),
+        access: app.access,
+        source: app.options.source.is_some(),
+        max_upload: app.options.max_upload,
+    })
+}
+
+impl LayoutSummary {
+    fn of(layout: &Layout) -> Self {
+        Self {
+            name: layout.name().to_owned(),
+            description: layout.definition().description.clone(),
+            hash: layout.hash().to_owned(),
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! Bundles by id, and their outcomes. A bundle exists once it has a row, which follows its blob.
+
+use bytes::Bytes;
+use futures_util::stream::BoxStream;
+use object_store::path::Path;
+use object_store::{GetResult, ObjectStoreExt};
+use repro_reproducers::Bundle;
+use sqlx::Row;
+use tokio::task::spawn_blocking;
+
+use super::Storage;
+use super::database::storable;
+use crate::task::Place;
+use crate::{Result, id};
+
+type Chunks = BoxStream<'static, object_store::Result<Bytes>>;
+
+impl Storage {
+    /// Stores `bundle` and gives its id.
+    pub(crate) async fn put_bundle(&self, bundle: Bundle) -> Result<String> {
+        let (id, bundle) = spawn_blocking(move || (bundle.id(), bundle)).await?;
+        if self.bundle_name(&id).await?.is_none() {
+            let name = storable(&bundle.test().name());
+            let bytes = spawn_blocking(move || bundle.to_bytes()).await?;
+            self.blobs.put(&blob(&id), bytes.into()).await?;
+            let sql = "INSERT INTO bundles (id, name, created) VALUES ($1, $2, {now})
+                ON CONFLICT DO NOTHING";
+            let insert = self.database.query(sql).bind(&id).bind(name);
+            insert.execute(&self.database.writer).await?;
+        }
+        Ok(id)
+    }
+
+    /// The name of the bundle's test, if there is such a bundle.
+    pub(crate) async fn bundle_name(&self, id: &str) -> Result<Option<String>> {
+        if !id::is_valid(id) {
+            return Ok(None);
+        }
+        let select = self
+            .database
+            .query("SELECT name FROM bundles WHERE id = $1");
+        let row = select.bind(id).fetch_optional(&self.database.reader);
+        Ok(row.await?.map(|row| row.get(0)))
+    }
+
+    /// The size and the bytes of a bundle's file.
+    pub(crate) async fn download(&self, id: &str) -> Result<Option<(u64, Chunks)>> {
+        let found = self.open_blob(id).await?;
+        Ok(found.map(|found| (found.meta.size, found.into_stream())))
+    }
+
+    pub(crate) async fn bundle(&self, id: &str) -> Result<Option<Bundle>> {
+        let Some(found) = self.open_blob(id).await? else {
+            return Ok(None);
+        };
+        let bytes = found.bytes().await?;
+        let bundle = spawn_blocking(move || Bundle::from_bytes(&bytes));
+        Ok(Some(bundle.await??))
+    }
+
+    async fn open_blob(&self, id: &str) -> Result<Option<GetResult>> {
+        match self.bundle_name(id).await? {
+            Some(_) => Ok(Some(self.blobs.get(&blob(id)).await?)),
+            None => Ok(None),
+        }
+    }
+
+    /// The toolchain's build and the JSON of each outcome that a run has found for the bundle.
+    pub(crate) async fn cells(&self, bundle: &str) -> Result<Vec<(String, String)>> {
+        let sql = "SELECT toolchain, data FROM cells WHERE bundle = $1";
+        let select = self.database.query(sql).bind(bundle);
+        let rows = select.fetch_all(&self.database.reader).await?;
+        Ok(rows.iter().map(|row| (row.get(0), row.get(1))).collect())
+    }
+
+    pub(crate) async fn has_cell(&self, bundle: &str, place: &Place) -> Result<bool> {
+        let sql = "SELECT bundle FROM cells
+            WHERE bundle = $1 AND toolchain = $2 AND layout = COALESCE($3, layout)";
+        let select = self.database.query(sql).bind(storable(bundle));
+        let select = select.bind(&place.toolchain.hash).bind(&place.layout);
+        Ok(select
+            .fetch_optional(&self.database.reader)
+            .await?
+            .is_some())
+    }
+
+    /// Deletes a bundle with its jobs and results, and says whether it was there.
+    pub async fn delete_bundle(&self, id: &str) -> Result<bool> {
+        if !id::is_valid(id) {
+            return Ok(false);
+        }
+        let delete = self.database.query("DELETE FROM bundles WHERE id = $1");
+        let deleted = delete.bind(id).execute(&self.database.writer).await?;
+        match self.blobs.delete(&blob(id)).await {
+            Ok(()) | Err(object_store::Error::NotFound { .. }) => Ok(deleted.rows_affected() > 0),
+            Err(error) => Err(error.into()),
+        }
+    }
+}
+
+fn blob(id: &str) -> Path {
+    Path::from(format!("bundles/{id}.tar.zst"))
+}

@@ -1,0 +1,48 @@
+//! Tokens. They are random, so a plain hash of one gives nothing away.
+
+use sqlx::Row;
+
+use super::Storage;
+use crate::{Error, Result, id};
+
+impl Storage {
+    /// Makes a token. Only its hash is kept, so this is the one chance to see it.
+    pub async fn create_token(&self, name: &str) -> Result<String> {
+        if name.is_empty() || name.len() > 100 || name.contains(char::is_control) {
+            let problem = "a token's name must be one line of 1 to 100 bytes";
+            return Err(Error::Invalid(problem.to_owned()));
+        }
+        let token = format!("repro_{}{}", id::random(), id::random());
+        let sql = "INSERT INTO tokens (name, hash) VALUES ($1, $2) ON CONFLICT DO NOTHING";
+        let insert = self.database.query(sql).bind(name).bind(id::hash(&token));
+        match insert.execute(&self.database.writer).await?.rows_affected() {
+            0 => Err(Error::Invalid(format!(
+                "there is a token named {name:?} already; revoke it or choose another name"
+            ))),
+            _ => Ok(token),
+        }
+    }
+
+    /// Says whether there was such a token.
+    pub async fn revoke_token(&self, name: &str) -> Result<bool> {
+        let delete = self.database.query("DELETE FROM tokens WHERE name = $1");
+        let deleted = delete.bind(name).execute(&self.database.writer).await?;
+        Ok(deleted.rows_affected() > 0)
+    }
+
+    pub async fn token_names(&self) -> Result<Vec<String>> {
+        let select = self.database.query("SELECT name FROM tokens ORDER BY name");
+        let rows = select.fetch_all(&self.database.reader).await?;
+        Ok(rows.iter().map(|row| row.get(0)).collect())
+    }
+
+    pub(crate) async fn token_name(&self, token: &str) -> Result<Option<String>> {
+        let select = self
+            .database
+            .query("SELECT name FROM tokens WHERE hash = $1");
+        let row = select
+            .bind(id::hash(token))
+            .fetch_optional(&self.database.reader);
+        Ok(row.await?.map(|row| row.get(0)))
+    }
+}

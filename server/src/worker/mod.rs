@@ -1,0 +1,246 @@
+//! Takes tasks from the queue and runs them.
+//!
+//! No task is known to be long until it has run for a while. Long tasks may fill every slot but
+//! one, and one more stays only until another task needs its slot. It is then stopped and queued as
+//! long; the outcome cache keeps what it had finished.
+
+mod capacity;
+mod toolchains;
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::Duration;
+
+use repro_reproducers::{Cache, RunOptions};
+use repro_sandbox::{Cancel, Limits};
+use repro_toolchain::Store;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
+use tokio::task::JoinSet;
+use tokio::time::{Instant, interval_at, sleep};
+
+pub use self::capacity::Capacity;
+pub(crate) use self::toolchains::Toolchains;
+use crate::storage::{Lease, Wanted};
+use crate::task::{Context, Failure, Finished, Request};
+use crate::{Error, Result, Shutdown, Storage};
+
+/// How often a running task's events are stored, and its lease looked at.
+const TICK: Duration = Duration::from_millis(100);
+/// How often an idle worker looks for tasks that other processes queued.
+const POLL: Duration = Duration::from_millis(100);
+const LONG: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Debug)]
+pub struct WorkerOptions {
+    pub capacity: Capacity,
+    pub limits: Limits,
+    /// How long after a worker's last sign of life its tasks go to another.
+    pub lease: Duration,
+}
+
+pub struct Worker {
+    storage: Storage,
+    toolchains: Toolchains,
+    options: WorkerOptions,
+    cache: Cache,
+    long_tasks: Arc<Semaphore>,
+    /// Suspects run one at a time, so that one that kills its worker takes no other with it twice.
+    suspects: Arc<Semaphore>,
+}
+
+/// What a task holds besides its slot.
+struct Permits {
+    long: Option<OwnedSemaphorePermit>,
+    _suspect: Option<OwnedSemaphorePermit>,
+}
+
+impl Worker {
+    pub fn new(storage: Storage, store: Store, options: WorkerOptions) -> Self {
+        Self {
+            cache: Cache::new(&store.home().outcomes()),
+            toolchains: Toolchains::new(store),
+            long_tasks: Arc::new(Semaphore::new(options.capacity.slots.max(2) - 1)),
+            suspects: Arc::new(Semaphore::new(1)),
+            storage,
+            options,
+        }
+    }
+
+    /// Works until `shutdown`, and then hands back the tasks that are not done.
+    pub async fn run(self, shutdown: Shutdown) -> Result<()> {
+        let Capacity { slots, threads } = self.options.capacity;
+        let pools = (0..slots).map(|_| repro_sandbox::thread_pool(threads));
+        let pools: Result<Vec<_>, _> = pools.collect();
+        let mut idle = pools.map_err(Error::io("start threads"))?;
+        let (worker, mut running) = (Arc::new(self), JoinSet::new());
+        let mut next_recovery = Instant::now();
+        while !shutdown.is_cancelled() {
+            if Instant::now() >= next_recovery {
+                next_recovery = Instant::now() + worker.options.lease / 4;
+                logged(worker.storage.recover().await);
+            }
+            if !idle.is_empty()
+                && let Some((lease, permits)) = logged(worker.claim().await).flatten()
+                && let Some(pool) = idle.pop()
+            {
+                let (worker, shutdown) = (worker.clone(), shutdown.clone());
+                running.spawn(async move {
+                    worker.attempt(&lease, permits, &pool, &shutdown).await;
+                    pool
+                });
+                continue;
+            }
+            tokio::select! {
+                Some(pool) = running.join_next() => idle.push(pool?),
+                () = worker.storage.task_queued() => {}
+                () = sleep(POLL) => {}
+            }
+        }
+        running.join_all().await;
+        Ok(())
+    }
+
+    async fn claim(&self) -> Result<Option<(Lease, Permits)>> {
+        let [long, suspect] = [&self.long_tasks, &self.suspects]
+            .map(|semaphore| semaphore.clone().try_acquire_owned().ok());
+        let wanted = Wanted {
+            long: long.is_some(),
+            suspect: suspect.is_some(),
+        };
+        let lease = self.storage.claim(wanted, self.options.lease);
+        Ok(lease.await?.map(|lease| {
+            let permits = Permits {
+                long: long.filter(|_| lease.is_long),
+                _suspect: suspect.filter(|_| lease.is_suspect),
+            };
+            (lease, permits)
+        }))
+    }
+
+    async fn attempt(
+        self: &Arc<Self>,
+        lease: &Lease,
+        mut permits: Permits,
+        pool: &rayon::ThreadPool,
+        shutdown: &Shutdown,
+    ) {
+        let (cancel, started) = (Cancel::default(), Instant::now());
+        let (events, pending) = mpsc::unbounded_channel();
+        let mut work = std::pin::pin!(self.work(lease, pool, cancel.clone(), events));
+        let mut is_done = false;
+        tokio::select! {
+            () = &mut work => is_done = true,
+            () = self.supervise(lease, &mut permits, pending, started) => {}
+            () = shutdown.cancelled() => {}
+        }
+        if !is_done {
+            cancel.cancel();
+            // The lease goes first, since a toolchain's first compile cannot be stopped.
+            let is_long = lease.is_long || started.elapsed() >= LONG;
+            let release = async { logged(self.storage.release(lease, is_long).await) };
+            let stop = async {
+                tokio::select! {
+                    () = work => {}
+                    () = async { shutdown.cancelled().await; sleep(LONG).await } => {}
+                }
+            };
+            tokio::join!(release, stop);
+        }
+    }
+
+    /// Runs the task and stores how it ended. If that cannot be stored, the lease runs out.
+    async fn work(
+        self: &Arc<Self>,
+        lease: &Lease,
+        pool: &rayon::ThreadPool,
+        cancel: Cancel,
+        events: mpsc::UnboundedSender<String>,
+    ) {
+        logged(
+            match self.execute(lease, pool, cancel.clone(), events).await {
+                Ok(finished) => self.storage.finish(lease, &finished).await,
+                Err(_) if cancel.is_cancelled() => Ok(()),
+                Err(Failure(cause)) => {
+                    tracing::warn!("a task failed: {cause:?}");
+                    self.storage.fail(lease, &cause).await
+                }
+            },
+        );
+    }
+
+    async fn execute(
+        self: &Arc<Self>,
+        lease: &Lease,
+        pool: &rayon::ThreadPool,
+        cancel: Cancel,
+        events: mpsc::UnboundedSender<String>,
+    ) -> Result<Finished, Failure> {
+        let request = Request::parse(&lease.request)?;
+        let bundle = self.storage.bundle(&lease.bundle).await?;
+        let bundle = bundle.ok_or("the bundle was deleted")?;
+        let options = RunOptions {
+            limits: self.options.limits,
+            cache: Some(self.cache.clone()),
+            cancel,
+            ..RunOptions::default()
+        };
+        let (worker, (sender, receiver)) = (self.clone(), oneshot::channel());
+        pool.spawn(move || {
+            let context = Context {
+                test: &bundle.test(),
+                toolchains: &worker.toolchains,
+                options: &options,
+                report: &|event| drop(events.send(event)),
+            };
+            let ended = catch_unwind(AssertUnwindSafe(|| request.execute(&context)));
+            let _ = sender.send(ended.unwrap_or_else(|panic| Err(crash(&*panic))));
+        });
+        receiver.await?
+    }
+
+    /// Keeps the lease and stores events. Returns when the task should stop.
+    async fn supervise(
+        &self,
+        lease: &Lease,
+        permits: &mut Permits,
+        mut pending: mpsc::UnboundedReceiver<String>,
+        started: Instant,
+    ) {
+        let (storage, duration) = (&self.storage, self.options.lease);
+        let (mut renewed, mut stored) = (started, 0);
+        let mut ticks = interval_at(started + TICK, TICK);
+        ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+        loop {
+            ticks.tick().await;
+            if renewed.elapsed() > duration / 4 {
+                renewed = Instant::now();
+                logged(storage.renew(lease, duration).await);
+            }
+            while let Ok(event) = pending.try_recv() {
+                let added = logged(storage.add_event(lease, stored, &event).await);
+                stored += usize::from(added.is_some());
+            }
+            if logged(storage.holds(lease).await) == Some(false) {
+                return;
+            }
+            if permits.long.is_none() && started.elapsed() >= LONG {
+                permits.long = self.long_tasks.clone().try_acquire_owned().ok();
+                if permits.long.is_none() && logged(storage.has_waiting(TICK).await) == Some(true) {
+                    return;
+                }
+            }
+        }
+    }
+}
+
+fn crash(panic: &(dyn Any + Send)) -> Failure {
+    let formatted = panic.downcast_ref::<String>().map(String::as_str);
+    let message = formatted.or(panic.downcast_ref().copied()).unwrap_or("");
+    Failure(format!("repro crashed; please report this: {message}"))
+}
+
+/// A worker outlives a database that is away for a while.
+fn logged<T>(result: Result<T>) -> Option<T> {
+    result.inspect_err(|error| tracing::error!("{error}")).ok()
+}
