@@ -1,3 +1,4 @@
 mod bundles;
 mod import;
 mod support;
+mod toolchain;
