@@ -9,6 +9,7 @@ mod draft;
 mod error;
 mod id;
 mod importer;
+mod page;
 mod storage;
 mod task;
 mod worker;

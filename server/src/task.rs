@@ -43,6 +43,8 @@ pub enum Work {
         sides: [Place; 2],
         options: DiffOptions,
     },
+    /// One outcome, with the text that was piped and written.
+    Capture(Place),
 }
 
 /// Lists come oldest first.
@@ -72,6 +74,7 @@ pub enum Kind {
     Run,
     Bisection,
     Diff,
+    Capture,
 }
 
 /// What a task runs with.
@@ -132,6 +135,7 @@ impl Request {
             Work::Run { .. } => Kind::Run,
             Work::Bisection { .. } => Kind::Bisection,
             Work::Diff { .. } => Kind::Diff,
+            Work::Capture(_) => Kind::Capture,
         }
     }
 
@@ -147,6 +151,7 @@ impl Request {
                 any_failure,
             } => self.bisect(context, candidates, *any_failure)?,
             Work::Diff { sides, options } => self.diff(context, sides, options)?,
+            Work::Capture(place) => capture(context, place)?,
         };
         match finished.result.len() {
             ..=MAX_RESULT => Ok(finished),
@@ -263,6 +268,16 @@ impl Request {
     }
 }
 
+fn capture(context: &Context, place: &Place) -> Result<Finished, Failure> {
+    let options = RunOptions {
+        capture: true,
+        ..context.options.clone()
+    };
+    let cell = context.cell(&place.toolchain, &place.layout)?;
+    let outcome = cell.run(context.test, &options)?;
+    Ok(Finished::new(&outcome, String::new(), [outcome.status]))
+}
+
 fn rocm_flag<'a>(layouts: impl IntoIterator<Item = &'a Option<String>>) -> String {
     match Vec::from_iter(layouts.into_iter().flatten().map(String::as_str)).join(",") {
         names if names.is_empty() => names,
@@ -319,13 +334,14 @@ impl Kind {
             Self::Run => "run",
             Self::Bisection => "bisection",
             Self::Diff => "diff",
+            Self::Capture => "capture",
         }
     }
 
     pub fn event_name(self) -> &'static str {
         match self {
             Self::Bisection => "step",
-            Self::Run | Self::Diff => "run",
+            Self::Run | Self::Diff | Self::Capture => "run",
         }
     }
 }

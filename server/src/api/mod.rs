@@ -160,6 +160,8 @@ fn router(app: App) -> Router {
         .routes(routes!(bundles::download_bundle))
         .routes(routes!(bundles::get_outcomes))
         .routes(routes!(submit::get_diff))
+        .routes(routes!(submit::get_capture))
+        .routes(routes!(offers::get_own_layout))
         .routes(routes!(logs::import_log))
         .routes(routes!(submit::create_run))
         .routes(routes!(jobs::get_run, jobs::cancel_run))
@@ -187,6 +189,7 @@ fn router(app: App) -> Router {
             openapi::PREFIX,
             api.layer(compression.compress_when(worth_compressing)),
         )
+        .merge(crate::page::router())
         .route("/healthz", get(metrics::health))
         .route("/metrics", get(metrics::show))
         .layer(from_fn_with_state(app.clone(), access::check_origin))

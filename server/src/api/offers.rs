@@ -99,10 +99,21 @@ pub async fn list_layouts() -> Json<Layouts> {
     responses((status = 200, description = "The layout.", body = LayoutFiles)))]
 pub async fn get_layout(Path(name): Path<String>) -> Result<Json<LayoutFiles>, Problem> {
     let layout = Layout::builtin(&name).map_err(|_| Problem::not_found("layout"))?;
-    Ok(Json(LayoutFiles {
-        summary: LayoutSummary::of(&layout),
-        files: FileEntry::list(layout.tree(), "/", true),
-    }))
+    Ok(Json(LayoutFiles::of(&layout)))
+}
+
+/// List the files of the layout that a bundle runs on by default
+#[utoipa::path(get, path = "/bundles/{id}/layout", params(("id" = String, Path)),
+    responses((status = 200, description = "The layout.", body = LayoutFiles)))]
+pub async fn get_own_layout(
+    State(app): State<App>,
+    Path(id): Path<String>,
+) -> Result<Json<LayoutFiles>, Problem> {
+    let _room = app.room_to_unpack().await;
+    match bundles::load(&app, &id).await?.manifest.rocm {
+        Some(own) => Ok(Json(LayoutFiles::of(&own))),
+        None => get_layout(Path(Layout::DEFAULT.to_owned())).await,
+    }
 }
 
 /// List the gallery's examples
@@ -143,6 +154,15 @@ pub async fn get_server(State(app): State<App>) -> Json<ServerDescription> {
         source: app.options.source.is_some(),
         max_upload: app.options.max_upload,
     })
+}
+
+impl LayoutFiles {
+    fn of(layout: &Layout) -> Self {
+        Self {
+            summary: LayoutSummary::of(layout),
+            files: FileEntry::list(layout.tree(), "/", true),
+        }
+    }
 }
 
 impl LayoutSummary {

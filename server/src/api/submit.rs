@@ -2,9 +2,9 @@
 
 use axum::extract::{Path, Query, State};
 use axum::response::Response;
-use repro_reproducers::Matrix;
 use repro_reproducers::bisect::{self, Bisection};
 use repro_reproducers::diff::{Diff, DiffOptions};
+use repro_reproducers::{Matrix, Outcome};
 use repro_sandbox::rocm::Layout;
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
@@ -84,6 +84,14 @@ pub struct DiffQuery {
     passes: Option<bool>,
     /// How many unchanged lines to keep round each change. By default 3.
     context: Option<u32>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct CaptureQuery {
+    toolchain: String,
+    /// By default the bundle's own layout.
+    rocm: Option<String>,
 }
 
 /// Run a bundle on toolchains and ROCm layouts
@@ -190,24 +198,10 @@ pub async fn get_diff(
     Query(query): Query<DiffQuery>,
 ) -> Result<Response, Problem> {
     client.charge(&app)?;
-    let catalog = app.catalog.snapshot().await?;
-    let place = async |toolchain: String, name| {
-        Ok::<_, Problem>(Place {
-            toolchain: catalog.build(Some(&toolchain)).await?,
-            layout: layout(&app, &id, name).await?,
-        })
-    };
     let sides = [
-        place(query.a, query.a_rocm).await?,
-        place(query.b, query.b_rocm).await?,
+        readable_place(&app, &client, &id, &query.a, query.a_rocm).await?,
+        readable_place(&app, &client, &id, &query.b, query.b_rocm).await?,
     ];
-    if let Err(refusal) = client.check_token(&app) {
-        for side in &sides {
-            if !app.storage.has_cell(&id, side).await? {
-                return Err(refusal);
-            }
-        }
-    }
     let usual = DiffOptions::default();
     let options = DiffOptions {
         raw: query.raw.unwrap_or(usual.raw),
@@ -216,6 +210,45 @@ pub async fn get_diff(
     };
     let job = submit(&app, &client, id, Work::Diff { sides, options }).await?;
     reply.send_result(Kind::Diff, job).await
+}
+
+/// Read one outcome with the text that was piped and written
+///
+/// Where writes need a token, so does this, unless a run has covered the place.
+#[utoipa::path(get, path = "/bundles/{id}/capture",
+    params(("id" = String, Path), CaptureQuery, Wait),
+    responses(
+        (status = 200, description = "The outcome.", body = Outcome),
+        (status = 202, description = "It took longer than `wait`, by default 60. Ask again.")))]
+pub async fn get_capture(
+    State(app): State<App>,
+    client: Client,
+    reply: Reply,
+    Path(id): Path<String>,
+    Query(query): Query<CaptureQuery>,
+) -> Result<Response, Problem> {
+    client.charge(&app)?;
+    let place = readable_place(&app, &client, &id, &query.toolchain, query.rocm).await?;
+    let job = submit(&app, &client, id, Work::Capture(place)).await?;
+    reply.send_result(Kind::Capture, job).await
+}
+
+/// A client that may not write can look closer only where a run has been.
+async fn readable_place(
+    app: &App,
+    client: &Client,
+    bundle: &str,
+    toolchain: &str,
+    rocm: Option<String>,
+) -> Result<Place, Problem> {
+    let place = Place {
+        toolchain: app.catalog.snapshot().await?.build(Some(toolchain)).await?,
+        layout: layout(app, bundle, rocm).await?,
+    };
+    match client.check_token(app) {
+        Err(refusal) if !app.storage.has_cell(bundle, &place).await? => Err(refusal),
+        _ => Ok(place),
+    }
 }
 
 async fn submit(

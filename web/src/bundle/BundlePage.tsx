@@ -1,0 +1,112 @@
+import { useEffect, useState } from "preact/hooks";
+import { changed, go, Link } from "../address";
+import { get, post } from "../api/http";
+import type { Bundle, BundleLink, Layouts, Toolchains } from "../api/types";
+import { useAction, useLoad } from "../ui/loading";
+import { Problem, Waiting } from "../ui/Notice";
+import { isFailure } from "../ui/Status";
+import { BotRecord } from "./BotRecord";
+import { cellOf, outcomeAt, ownLayout, parseCell } from "./cells";
+import { useDraft } from "./draft";
+import { Grid } from "./Grid";
+import { Headline } from "./Headline";
+import { failingPlaces, type Place } from "./places";
+import { useRun } from "./run";
+import { Source } from "./Source";
+import { Views } from "./Views";
+
+export function BundlePage({ id, query }: { id: string; query: URLSearchParams }) {
+  const listed = (key: string) => query.get(key)?.split(",");
+  const run = useRun(id, listed("t"), listed("rocm"));
+  const described = useLoad(id, (signal) => get<Bundle>(`/bundles/${id}`, signal));
+  const offers = useLoad("offers", async () => {
+    const both = await Promise.all([get<Toolchains>("/toolchains"), get<Layouts>("/layouts")]);
+    return { ...both[0], ...both[1] };
+  });
+  const draft = useDraft(id);
+  const saving = useAction();
+  const [jump, setJump] = useState<Place>();
+
+  // The last bundle stands in while its edited copy loads, so that the editor keeps its place.
+  const bundle = described.value ?? described.last;
+  useEffect(() => {
+    document.title = [bundle?.name, run.matrix?.verdict].filter(Boolean).join(": ") || "repro";
+  }, [bundle, run.matrix]);
+
+  if (described.error || offers.error) {
+    return (
+      <main class="start">
+        <h1>This reproducer cannot be opened</h1>
+        <Problem of={described.error ? described : offers} />
+        <Link href="/">Start a new one</Link>
+      </main>
+    );
+  }
+  if (!bundle || !offers.value) {
+    return (
+      <main>
+        <Waiting>Loading…</Waiting>
+      </main>
+    );
+  }
+
+  const releases = offers.value.toolchains.filter((it) => it.release).map((it) => it.name);
+  const shown = run.matrix?.runs.map(cellOf);
+  const toolchains = [...new Set(shown?.map((it) => it.toolchain) ?? listed("t") ?? releases)];
+  const layouts = [
+    ...new Set(shown?.map((it) => it.rocm) ?? listed("rocm") ?? [ownLayout(bundle)]),
+  ];
+  const cells = layouts.flatMap((rocm) => toolchains.map((toolchain) => ({ toolchain, rocm })));
+  const outcomes = cells.flatMap((cell) => outcomeAt(run.outcomes, cell) ?? []);
+
+  const asked = parseCell(query.get("cell"));
+  const outcome =
+    (asked && outcomeAt(outcomes, asked)) ??
+    outcomes.find((it) => isFailure(it.status)) ??
+    (run.matrix && (outcomes.findLast((it) => it.status !== "UNSUPPORTED") ?? outcomes.at(-1)));
+
+  const save = () => {
+    if (draft.isEmpty || saving.busy) return;
+    const files = draft.changes;
+    saving.start(async () => {
+      const saved = await post<BundleLink>("/bundles", { base: id, files });
+      draft.moveTo(saved.id, files);
+      // The user may have gone elsewhere meanwhile.
+      if (location.pathname !== `/b/${id}`) return;
+      go(changed({ cell: undefined, input: undefined }, `/b/${saved.id}`));
+    });
+  };
+  const goTo = (place: Place) => {
+    go(changed({ file: place.path === bundle.manifest.test ? undefined : place.path }));
+    setJump(place);
+  };
+
+  return (
+    <main class="bundle">
+      <Headline bundle={bundle} run={run} done={outcomes.length} total={cells.length} />
+      <div class="results stack">
+        <Problem of={run} />
+        <Grid
+          {...{ toolchains, layouts, run }}
+          offers={offers.value}
+          chosen={outcome && cellOf(outcome)}
+        />
+        {bundle.manifest.bot && <BotRecord bot={bundle.manifest.bot} outcome={outcome} />}
+        {outcome && described.value && (
+          <Views {...{ bundle, query, outcome, outcomes, releases }} onGoTo={goTo} />
+        )}
+      </div>
+      <div class="editing stack">
+        <Problem of={saving} />
+        <Source
+          {...{ bundle, draft, jump }}
+          isCurrent={bundle.id === id}
+          chosen={query.get("file")}
+          failing={outcome ? failingPlaces(bundle, outcome) : []}
+          saving={saving.busy}
+          onRun={save}
+        />
+      </div>
+    </main>
+  );
+}

@@ -1,0 +1,126 @@
+import { useState } from "preact/hooks";
+import { changed, go, Link } from "../address";
+import type { Layouts, Outcome, Toolchains } from "../api/types";
+import { isFailure, LOOKS } from "../ui/Status";
+import { type Cell, keyOf, labelOf, NO_ROCM, outcomeAt, versionOf } from "./cells";
+import type { Run } from "./run";
+
+interface Props {
+  toolchains: string[];
+  layouts: string[];
+  offers: Toolchains & Layouts;
+  run: Run;
+  chosen?: Cell;
+}
+
+/** Toolchains across and ROCm layouts down. */
+export function Grid({ toolchains, layouts, offers, run, chosen }: Props) {
+  const [choosing, setChoosing] = useState(false);
+  const hasRocm = layouts.join() !== NO_ROCM;
+  const groupOf = (outcome: Outcome) =>
+    run.matrix?.groups.find((group) => group.runs.includes(run.outcomes.indexOf(outcome)));
+
+  const content = (cell: Cell) => {
+    const outcome = outcomeAt(run.outcomes, cell);
+    if (!outcome) {
+      return <span class="cell none">{run.error || run.matrix ? "not run" : <Pending />}</span>;
+    }
+    const { status, signature } = outcome;
+    const label = status === "UNSUPPORTED" ? "cannot run" : (groupOf(outcome)?.label ?? status);
+    const where = signature && isFailure(status) ? `RUN line ${signature.line}` : "";
+    const view = new URLSearchParams(location.search).get("view") === "rocm" ? "rocm" : undefined;
+    return (
+      <Link
+        href={changed({ cell: keyOf(cell), view, input: undefined, a: undefined, b: undefined })}
+        class={`cell ${LOOKS[status].tone}`}
+        current={chosen && keyOf(chosen) === keyOf(cell)}
+      >
+        <span class="offscreen">{labelOf(cell)}: </span>
+        <b>
+          <span aria-hidden="true">{LOOKS[status].sign} </span>
+          {label}
+        </b>{" "}
+        {where && <span>{where}</span>}
+      </Link>
+    );
+  };
+
+  return (
+    <section class="card grid" aria-label="Outcomes">
+      <div class="scrolls">
+        <table class={layouts.length > 3 ? "dense" : ""}>
+          <thead>
+            <tr>
+              {hasRocm && <th scope="col">ROCm</th>}
+              {toolchains.map((toolchain) => (
+                <th key={toolchain} scope="col">
+                  {versionOf(toolchain)}
+                </th>
+              ))}
+            </tr>
+          </thead>
+          <tbody>
+            {layouts.map((rocm) => (
+              <tr key={rocm}>
+                {hasRocm && <th scope="row">{rocm}</th>}
+                {toolchains.map((toolchain) => (
+                  <td key={toolchain}>{content({ toolchain, rocm })}</td>
+                ))}
+              </tr>
+            ))}
+          </tbody>
+        </table>
+      </div>
+      <details onToggle={(event) => setChoosing(event.currentTarget.open)}>
+        <summary class="quiet">Choose toolchains and ROCm layouts</summary>
+        {choosing && (
+          <>
+            <Choice legend="Toolchains" name="t" all={offers.toolchains} chosen={toolchains} />
+            <Choice legend="ROCm layouts" name="rocm" all={offers.layouts} chosen={layouts} />
+          </>
+        )}
+      </details>
+    </section>
+  );
+}
+
+export function Pending() {
+  return <span class="spinner" role="img" aria-label="running" />;
+}
+
+interface ChoiceProps {
+  legend: string;
+  /** The key in the address. */
+  name: string;
+  all: { name: string; description?: string }[];
+  chosen: string[];
+}
+
+function Choice({ legend, name, all, chosen }: ChoiceProps) {
+  const names = all.map((it) => it.name);
+  const choose = (names: string[]) => go(changed({ [name]: names.join(",") || undefined }));
+  const toggle = (one: string) =>
+    choose(names.filter((it) => chosen.includes(it) !== (it === one)));
+  return (
+    <fieldset class="bar">
+      <legend>{legend}</legend>
+      {all.map((it) => (
+        <label key={it.name} title={it.description}>
+          <input
+            type="checkbox"
+            checked={chosen.includes(it.name)}
+            disabled={chosen.join() === it.name}
+            onChange={() => toggle(it.name)}
+          />
+          {versionOf(it.name)}
+        </label>
+      ))}
+      <button type="button" onClick={() => choose(names)}>
+        All
+      </button>
+      <button type="button" onClick={() => choose([])}>
+        Default
+      </button>
+    </fieldset>
+  );
+}

@@ -1,0 +1,52 @@
+import { ROOT } from "../api/http";
+import { markdownOf } from "../api/jobs";
+import type { Bundle, Matrix } from "../api/types";
+import { Copy } from "../ui/Copy";
+import { cellOf, ownLayout } from "./cells";
+import type { Run } from "./run";
+
+interface Props {
+  bundle: Bundle;
+  run: Run;
+  /** How many of the grid's cells are known. */
+  done: number;
+  total: number;
+}
+
+/** The verdict, and the ways to take it elsewhere. */
+export function Headline({ bundle, run: { matrix, job, error }, done, total }: Props) {
+  const progress =
+    job?.state === "queued" ? "Waiting for a worker…" : `Running… ${done} of ${total}`;
+  return (
+    <div class="headline">
+      <code class="quiet">{bundle.name}</code>
+      <h1
+        class={(matrix?.verdict.length ?? 0) > 130 ? "sentence long" : "sentence"}
+        aria-live="polite"
+      >
+        {matrix?.verdict ?? <span class="pending">{error ? "No result yet" : progress}</span>}
+      </h1>
+      <div class="bar">
+        <Copy what="link" text={() => location.href} />
+        <Copy
+          what="command"
+          disabled={!matrix}
+          text={() => (matrix ? command(bundle, matrix) : "")}
+        />
+        <Copy what="Markdown" disabled={!job?.result} text={() => markdownOf(job?.path ?? "")} />
+        <a class="button" href={`${ROOT}/bundles/${bundle.id}/download`} download>
+          Download bundle
+        </a>
+      </div>
+    </div>
+  );
+}
+
+function command(bundle: Bundle, matrix: Matrix): string {
+  const cells = matrix.runs.map(cellOf);
+  const names = (of: "toolchain" | "rocm") => [...new Set(cells.map((it) => it[of]))].join(",");
+  const rocm = names("rocm") === ownLayout(bundle) ? [] : ["--rocm", names("rocm")];
+  const quote = (word: string) =>
+    /^[\w.,:/+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+  return ["repro", "run", bundle.url, "-t", names("toolchain"), ...rocm].map(quote).join(" ");
+}

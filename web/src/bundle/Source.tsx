@@ -1,0 +1,192 @@
+import { useEffect, useState } from "preact/hooks";
+import { changed, go, Link } from "../address";
+import { query, ROOT, send } from "../api/http";
+import type { Bundle } from "../api/types";
+import { contentOf, folderOf, type Picked } from "../files";
+import { FileButton } from "../ui/FileButton";
+import { RUN_KEYS, useRunKeys } from "../ui/keys";
+import { useLoad } from "../ui/loading";
+import { Problem, Waiting } from "../ui/Notice";
+import { CodeEditor } from "./CodeEditor";
+import type { Draft } from "./draft";
+import type { Place } from "./places";
+
+interface Props {
+  bundle: Bundle;
+  /** False while the bundle that the address names is loading. */
+  isCurrent: boolean;
+  draft: Draft;
+  chosen: string | null;
+  failing: Place[];
+  jump?: Place;
+  saving: boolean;
+  onRun: () => void;
+}
+
+/** More files than this are chosen from a menu rather than from tabs. */
+const MOST_TABS = 6;
+
+/** The bundle's files, always open to editing. */
+export function Source({ bundle, isCurrent, draft, chosen, failing, jump, saving, onRun }: Props) {
+  const { test, missing = [] } = bundle.manifest;
+  const stored = new Map(bundle.files.map((file) => [file.path, file]));
+  const listed = bundle.files.filter((file) => file.kind !== "folder").map((file) => file.path);
+  const paths = [...new Set([test, ...listed, ...Object.keys(draft.changes)])].filter(
+    (path) => draft.changes[path] !== null,
+  );
+  const path = chosen && paths.includes(chosen) ? chosen : test;
+  const [adding, setAdding] = useState(false);
+  useRunKeys(onRun);
+
+  const file = stored.get(path);
+  const address = `/bundles/${bundle.id}/file${query({ path })}`;
+  const isText = file?.kind === "file" && !file.binary;
+  const original = useLoad(isText && isCurrent ? address : undefined, async (signal) =>
+    (await (await send(address, { signal })).text()).replace(/\r\n?/g, "\n"),
+  );
+  // After a save the editor stays in place while the same text comes from the new bundle.
+  const [typed, setTyped] = useState<{ path: string; text: string }>();
+  const isLoading = !isCurrent || (isText && original.value === undefined);
+  const standIn = isLoading && typed?.path === path ? typed.text : undefined;
+  const text = draft.changes[path] ?? original.value ?? standIn;
+  useEffect(() => setTyped(undefined), [original.value]);
+
+  const edit = (path: string, text: string) => {
+    setTyped({ path, text });
+    draft.set(path, text === original.value ? undefined : text);
+  };
+  const folder = folderOf(test);
+  const label = (it: string) => (it.startsWith(folder) ? it.slice(folder.length) : `/${it}`);
+  const linkTo = (it: string) => changed({ file: it === test ? undefined : it });
+  const add = async (files: Picked[]) => {
+    for (const { path, file } of files) {
+      draft.set(path, await contentOf(file));
+      go(linkTo(path));
+    }
+    setAdding(false);
+  };
+  const create = (event: SubmitEvent) => {
+    event.preventDefault();
+    const path = folder + new FormData(event.target as HTMLFormElement).get("name");
+    if (paths.includes(path)) go(linkTo(path));
+    else add([{ path, file: new Blob([]) }]);
+  };
+
+  return (
+    <section class="card source" aria-label="Source">
+      <div class="tabs">
+        {paths.length > MOST_TABS ? (
+          <select
+            aria-label="File"
+            value={path}
+            onChange={(it) => go(linkTo(it.currentTarget.value))}
+          >
+            {paths.map((it) => (
+              <option key={it} value={it}>
+                {label(it)}
+              </option>
+            ))}
+          </select>
+        ) : (
+          <nav aria-label="Files">
+            {paths.map((it) => (
+              <Link key={it} href={linkTo(it)} current={it === path}>
+                {label(it)}
+                {it in draft.changes && <span title="Edited"> •</span>}
+              </Link>
+            ))}
+          </nav>
+        )}
+        <button
+          type="button"
+          class="plain end"
+          aria-expanded={adding}
+          onClick={() => setAdding(!adding)}
+        >
+          Add file
+        </button>
+      </div>
+      {adding && (
+        <form class="bar strip" onSubmit={create}>
+          <input
+            name="name"
+            class="grow"
+            aria-label="File name"
+            placeholder="Inputs/a.h"
+            required
+          />
+          <button type="submit">Create</button>
+          <FileButton
+            multiple
+            onPick={(all) => add(all.map((it) => ({ ...it, path: folder + it.path })))}
+          >
+            Upload
+          </FileButton>
+        </form>
+      )}
+      {missing
+        .filter((it) => !paths.includes(it))
+        .map((it) => (
+          <div key={it} class="notice">
+            <p>
+              The bundle lacks <code>{it}</code>
+            </p>
+
+            <FileButton onPick={(all) => add(all.map(({ file }) => ({ path: it, file })))}>
+              Choose file
+            </FileButton>
+          </div>
+        ))}
+      <Problem of={original} />
+      {typeof text === "string" ? (
+        <CodeEditor
+          path={path}
+          text={text}
+          failingLines={failing.filter((it) => it.path === path).map((it) => it.line)}
+          jump={jump?.path === path ? jump : undefined}
+          onChange={edit}
+        />
+      ) : (
+        <div class="editor empty quiet">
+          {text ? (
+            "A binary file."
+          ) : file?.kind === "link" ? (
+            `A link to ${file.target}`
+          ) : isLoading ? (
+            !original.error && <Waiting>Loading…</Waiting>
+          ) : (
+            <a href={ROOT + address} download={label(path)}>
+              Download this binary file
+            </a>
+          )}
+        </div>
+      )}
+      <div class="bar strip">
+        <p class="quiet grow" role="status">
+          {draft.isEmpty
+            ? "Edits get a new link. This one stays as it is."
+            : draft.isKept
+              ? "Edited. The results are of the saved text."
+              : "Edited. The browser has no room for the draft, so a reload loses it."}
+        </p>
+        {path !== test && (
+          <button
+            type="button"
+            class="plain"
+            onClick={() => draft.set(path, file ? null : undefined)}
+          >
+            Remove file
+          </button>
+        )}
+        {!draft.isEmpty && (
+          <button type="button" onClick={draft.discard}>
+            Discard
+          </button>
+        )}
+        <button type="button" class="primary" disabled={draft.isEmpty || saving} onClick={onRun}>
+          Save and run <kbd>{RUN_KEYS}</kbd>
+        </button>
+      </div>
+    </section>
+  );
+}

@@ -1,0 +1,44 @@
+/** Naming the cells of the grid, in the address and on the page. */
+
+import type { Bundle, Outcome } from "../api/types";
+
+export interface Cell {
+  toolchain: string;
+  rocm: string;
+}
+
+export const NO_ROCM = "none";
+
+export function cellOf({ toolchain, rocm }: Outcome): Cell {
+  return { toolchain, rocm: rocm.name };
+}
+
+export function keyOf({ toolchain, rocm }: Cell): string {
+  return rocm === NO_ROCM ? toolchain : `${toolchain}/${rocm}`;
+}
+
+export function parseCell(key: string | null): Cell | undefined {
+  const [toolchain, ...rest] = key?.split("/") ?? [];
+  return toolchain ? { toolchain, rocm: rest.join("/") || NO_ROCM } : undefined;
+}
+
+export function outcomeAt(outcomes: Outcome[], cell: Cell): Outcome | undefined {
+  return outcomes.find((outcome) => keyOf(cellOf(outcome)) === keyOf(cell));
+}
+
+export function versionOf(toolchain: string): string {
+  return toolchain.replace(/^llvm-/, "");
+}
+
+export function labelOf({ toolchain, rocm }: Cell): string {
+  return versionOf(toolchain) + (rocm === NO_ROCM ? "" : ` with ROCm ${rocm}`);
+}
+
+export function ownLayout(bundle: Bundle): string {
+  return (bundle.manifest.rocm as { name: string } | undefined)?.name ?? NO_ROCM;
+}
+
+/** A cell's layout as the API takes it. With no name, it uses the copy that the bundle carries. */
+export function layoutToAsk(bundle: Bundle, { rocm }: Cell): string | undefined {
+  return rocm === ownLayout(bundle) ? undefined : rocm;
+}

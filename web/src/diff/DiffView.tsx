@@ -1,0 +1,150 @@
+import { useState } from "preact/hooks";
+import { changed, go } from "../address";
+import { query as toQuery } from "../api/http";
+import { computed } from "../api/jobs";
+import type { Diff, Outcome, PassDiff } from "../api/types";
+import { type Cell, cellOf, keyOf, labelOf, layoutToAsk, parseCell } from "../bundle/cells";
+import type { ViewProps } from "../bundle/Views";
+import { describeEnding } from "../output/ending";
+import { useLoad } from "../ui/loading";
+import { Problem, Waiting } from "../ui/Notice";
+import { Segments, Switch } from "../ui/Options";
+import { Changes } from "./Changes";
+
+const STYLES = { split: "Side by side", unified: "Unified" };
+/** More context than any output has lines. */
+const WHOLE = String(2 ** 30);
+
+export function DiffView({ bundle, query, outcome, outcomes }: ViewProps) {
+  const [first, second] = likelyPair(outcome, outcomes);
+  const a = parseCell(query.get("a")) ?? cellOf(first);
+  const b = parseCell(query.get("b")) ?? cellOf(second);
+  const isPair = keyOf(a) !== keyOf(b);
+  const path = `/bundles/${bundle.id}/diff${toQuery({
+    a: a.toolchain,
+    b: b.toolchain,
+    a_rocm: layoutToAsk(bundle, a),
+    b_rocm: layoutToAsk(bundle, b),
+    raw: query.has("raw"),
+    passes: query.has("passes"),
+    context: query.has("whole") && WHOLE,
+  })}`;
+  const diff = useLoad(isPair ? path : undefined, (signal) => computed<Diff>(path, signal));
+  const style = query.get("style") ?? (innerWidth < 700 ? "unified" : "split");
+  const isSplit = style === "split";
+
+  const cells = new Map([...outcomes.map(cellOf), a, b].map((it) => [keyOf(it), it]));
+  const picker = (side: "a" | "b", label: string, cell: Cell) => (
+    <select
+      aria-label={label}
+      value={keyOf(cell)}
+      onChange={(it) => go(changed({ a: keyOf(a), b: keyOf(b), [side]: it.currentTarget.value }))}
+    >
+      {[...cells].map(([key, it]) => (
+        <option key={key} value={key}>
+          {labelOf(it)}
+        </option>
+      ))}
+    </select>
+  );
+
+  return (
+    <>
+      <div class="bar">
+        {picker("a", "Before", a)}
+        <span aria-hidden="true">→</span>
+        {picker("b", "After", b)}
+        <span class="end">
+          <Segments name="style" label="Style" titles={STYLES} chosen={style} />
+        </span>
+      </div>
+      <div class="bar">
+        <Switch query={query} name="passes">
+          First pass that differs
+        </Switch>
+        <Switch query={query} name="whole">
+          Unchanged lines
+        </Switch>
+        <Switch query={query} name="raw">
+          Versions and temporary names
+        </Switch>
+      </div>
+      <Problem of={diff} />
+      {!isPair && <p class="quiet">Choose two different cells. The grid can take more of them.</p>}
+      {isPair && !diff.value && !diff.error && <Waiting>Comparing…</Waiting>}
+      {diff.value && <h2 class="finding sentence">{diff.value.verdict}</h2>}
+      {diff.value?.passes && (
+        <Passes diff={diff.value} passes={diff.value.passes} isSplit={isSplit} />
+      )}
+      {diff.value?.steps.map((step, index) => (
+        <StepChanges key={path + step.line} step={step} isOpen={index < 3} isSplit={isSplit} />
+      ))}
+    </>
+  );
+}
+
+/** The chosen cell and the nearest one that ended otherwise, in the grid's order. */
+function likelyPair(chosen: Outcome, all: Outcome[]): [Outcome, Outcome] {
+  const at = all.indexOf(chosen);
+  const nearest = [...all.slice(0, at).reverse(), ...all.slice(at + 1)]
+    .filter((it) => it.status !== "UNSUPPORTED")
+    .sort((x, y) => distance(x, chosen) - distance(y, chosen));
+  const differs = (it: Outcome) =>
+    it.status !== chosen.status || it.signature?.id !== chosen.signature?.id;
+  const other = nearest.find(differs) ?? nearest[0] ?? chosen;
+  return all.indexOf(other) < at ? [other, chosen] : [chosen, other];
+}
+
+/** A cell in the same row is nearer than one in the same column, and that than any other. */
+function distance(x: Outcome, y: Outcome): number {
+  return Number(x.toolchain !== y.toolchain) + 2 * Number(x.rocm.name !== y.rocm.name);
+}
+
+interface StepProps {
+  step: Diff["steps"][number];
+  isOpen: boolean;
+  isSplit: boolean;
+}
+
+function StepChanges({ step, isOpen, isSplit }: StepProps) {
+  const [open, setOpen] = useState(isOpen);
+  const label = `RUN line ${step.line}`;
+  return (
+    <details class="step" open={open} onToggle={(event) => setOpen(event.currentTarget.open)}>
+      <summary>
+        <b>{label}</b>
+        <span class="ending none">
+          {describeEnding(step.before)} → {describeEnding(step.after)}
+        </span>
+      </summary>
+      {open && (
+        <div class="stack">
+          <pre class="inset command">{step.command}</pre>
+          {step.outputs.map((output, at) => (
+            <Changes key={at} {...{ output, label, isSplit }} />
+          ))}
+        </div>
+      )}
+    </details>
+  );
+}
+
+function Passes({ diff, passes, isSplit }: { diff: Diff; passes: PassDiff; isSplit: boolean }) {
+  const only = (label: string, names: string[]) =>
+    names.length > 0 && (
+      <details class="quiet">
+        <summary>
+          Passes that only {label} runs: {names.length}
+        </summary>
+        {names.join(", ")}
+      </details>
+    );
+  return (
+    <section class="stack" aria-label="Passes">
+      <p class="sentence">{passes.verdict}</p>
+      {passes.first && <Changes output={passes.first.output} label="by pass" isSplit={isSplit} />}
+      {only(diff.before.label, passes.only_before)}
+      {only(diff.after.label, passes.only_after)}
+    </section>
+  );
+}

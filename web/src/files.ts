@@ -1,0 +1,51 @@
+/** Reading the files that a user drops or chooses. */
+
+import type { Content } from "./api/types";
+
+export interface Picked {
+  /** Its name, after any dropped folder's. */
+  path: string;
+  file: Blob;
+}
+
+export function pickedFrom(files: Iterable<File>): Picked[] {
+  return [...files].map((file) => ({ path: file.name, file }));
+}
+
+export async function dropped(transfer: DataTransfer): Promise<Picked[]> {
+  const entries = [...transfer.items].flatMap((item) => item.webkitGetAsEntry() ?? []);
+  if (!entries.some((entry) => entry.isDirectory)) return pickedFrom(transfer.files);
+  return (await Promise.all(entries.map(walk))).flat();
+}
+
+async function walk(entry: FileSystemEntry): Promise<Picked[]> {
+  if (entry.isFile) {
+    const file = await new Promise<File>((...ends) => (entry as FileSystemFileEntry).file(...ends));
+    return [{ path: entry.fullPath.slice(1), file }];
+  }
+  const reader = (entry as FileSystemDirectoryEntry).createReader();
+  const found: Picked[] = [];
+  for (;;) {
+    const batch = await new Promise<FileSystemEntry[]>((...ends) => reader.readEntries(...ends));
+    if (batch.length === 0) return found;
+    for (const child of batch) found.push(...(await walk(child)));
+  }
+}
+
+/** A file as the API takes it, byte for byte: text if it is UTF-8, and otherwise base64. */
+export async function contentOf(file: Blob): Promise<Content> {
+  const bytes = new Uint8Array(await file.arrayBuffer());
+  try {
+    return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
+  } catch {
+    return { base64: btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join("")) };
+  }
+}
+
+export function nameOf(path: string): string {
+  return path.slice(path.lastIndexOf("/") + 1);
+}
+
+export function folderOf(path: string): string {
+  return path.slice(0, path.lastIndexOf("/") + 1);
+}

@@ -1,0 +1,49 @@
+import { render } from "preact";
+import { useState } from "preact/hooks";
+import { Link, useAddress } from "./address";
+import { BundlePage } from "./bundle/BundlePage";
+import { Start } from "./start/Start";
+import { recall, remember } from "./storage";
+import "./styles/base.css";
+import "./styles/start.css";
+import "./styles/bundle.css";
+import "./styles/code.css";
+
+function App() {
+  const { pathname, searchParams } = useAddress();
+  const id = /^\/b\/([^/]+)$/.exec(pathname)?.[1];
+  return (
+    <>
+      <header class="top bar">
+        <Link href="/" class="brand">
+          repro
+        </Link>
+        <nav class="bar end" aria-label="Site">
+          {id && <Link href="/">New</Link>}
+          <a href="/api/v1/openapi.json">API</a>
+          <Theme />
+        </nav>
+      </header>
+      {id ? <BundlePage id={id} query={searchParams} /> : <Start />}
+    </>
+  );
+}
+
+function Theme() {
+  const [chosen, choose] = useState(recall<string>("theme"));
+  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  const other = (chosen ?? system) === "dark" ? "light" : "dark";
+  document.documentElement.dataset.theme = chosen ?? "";
+  const toggle = () => {
+    const next = other === system ? undefined : other;
+    remember("theme", next);
+    choose(next);
+  };
+  return (
+    <button type="button" class="plain" onClick={toggle}>
+      {other === "dark" ? "Dark" : "Light"} theme
+    </button>
+  );
+}
+
+render(<App />, document.body);

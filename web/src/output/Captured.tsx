@@ -1,0 +1,81 @@
+/** The text that a run piped from one command to the next, or wrote to a file. */
+
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { changed, Link } from "../address";
+import type { Artifact, Outcome } from "../api/types";
+import type { Loading } from "../ui/loading";
+import { Problem, Waiting } from "../ui/Notice";
+import { Text } from "./Text";
+
+export interface Capture extends Loading<Outcome> {
+  want: () => void;
+}
+
+interface Props {
+  title: string;
+  size: number;
+  artifact?: Artifact | null;
+  capture: Capture;
+}
+
+export function Captured({ title, size, artifact, capture }: Props) {
+  const [open, setOpen] = useState(false);
+  const toggle = ({ currentTarget }: { currentTarget: HTMLDetailsElement }) => {
+    setOpen(currentTarget.open);
+    capture.want();
+  };
+  return (
+    <details onToggle={toggle}>
+      <summary class="caption">
+        {title} <small>{size.toLocaleString("en")} bytes</small>
+      </summary>
+      {open && <Content label={title} text={artifact?.text} capture={capture} />}
+    </details>
+  );
+}
+
+/** What the failing FileCheck read, at one line. */
+export function CheckInput({ capture, line }: { capture: Capture; line: number }) {
+  const text = useMemo(() => capture.value && inputOf(capture.value), [capture.value]);
+  const element = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    element.current?.scrollIntoView({ block: "nearest" });
+  }, [line, text]);
+  return (
+    <div ref={element}>
+      <div class="bar caption">
+        <h3 class="grow">FileCheck's input</h3>
+        <Link href={changed({ input: undefined })}>Close</Link>
+      </div>
+      <Content label="FileCheck's input" text={text} capture={capture} target={line} />
+    </div>
+  );
+}
+
+interface ContentProps {
+  label: string;
+  text?: string | null;
+  capture: Capture;
+  target?: number;
+}
+
+function Content({ label, text, capture, target }: ContentProps) {
+  if (capture.error) return <Problem of={capture} />;
+  if (!capture.value) return <Waiting>Loading…</Waiting>;
+  if (typeof text !== "string") return <p class="quiet">The run kept no text of this.</p>;
+  return text ? <Text numbered {...{ label, text, target }} /> : <p class="quiet">It is empty.</p>;
+}
+
+/** The pipe into FileCheck, or else the newest file that has the line which FileCheck quoted. */
+function inputOf({ steps, signature }: Outcome): string | null | undefined {
+  const { input_line, input_text } = signature?.check ?? {};
+  const bare = (line?: string | null) => line?.replace(/\s/g, "");
+  const quoted = bare(input_text)?.replace(/…$/, "") ?? "";
+  const hasLine = (it?: Artifact | null) =>
+    bare(it?.text?.split("\n")[(input_line ?? 1) - 1])?.startsWith(quoted);
+
+  const stages = steps.at(-1)?.stages ?? [];
+  const checker = stages.findLastIndex((it) => !it.succeeded && it.program.endsWith("FileCheck"));
+  const piped = stages[checker - 1]?.piped;
+  return (piped ?? steps.flatMap((step) => step.files).findLast(hasLine))?.text;
+}

@@ -1,0 +1,78 @@
+import { useEffect, useRef, useState } from "preact/hooks";
+import { Link } from "../address";
+import type { ImportedFailure } from "../api/types";
+import type { Picked } from "../files";
+import { FileButton } from "../ui/FileButton";
+import { StatusMark } from "../ui/Status";
+
+interface Props {
+  failures: ImportedFailure[];
+  onSupply: (input: Picked) => void;
+}
+
+/** A log's failures to choose from, each with the inputs that the server lacks. */
+export function Failures({ failures, onSupply }: Props) {
+  const heading = useRef<HTMLHeadingElement>(null);
+  useEffect(() => heading.current?.focus(), []);
+  return (
+    <section aria-labelledby="failures">
+      <h2 id="failures" tabIndex={-1} ref={heading}>
+        {failures.length === 1 ? "One failure" : `${failures.length} failures`} in this log
+      </h2>
+      <ul class="card failures">
+        {failures.map(({ suite, test, status, bundle, missing, notes, error }) => (
+          <li key={`${suite} ${test}`} class="stack">
+            <div class="bar">
+              <StatusMark status={status} />
+              <code class="grow">{suite ? `${suite} :: ${test}` : test}</code>
+              {bundle && (
+                <Link href={`/b/${bundle.id}`} class={missing.length ? "button" : "button primary"}>
+                  {missing.length ? "Open anyway" : "Open"}
+                  <span class="offscreen"> {test}</span>
+                </Link>
+              )}
+            </div>
+            {[...(error && missing.length === 0 ? [error] : []), ...notes].map((note) => (
+              <p key={note} class="quiet sentence">
+                {note}
+              </p>
+            ))}
+            {missing.map((path) => (
+              <Missing key={path} path={path} onGive={(file) => onSupply({ path, file })} />
+            ))}
+          </li>
+        ))}
+      </ul>
+    </section>
+  );
+}
+
+function Missing({ path, onGive }: { path: string; onGive: (file: Blob) => void }) {
+  const [text, setText] = useState<string>();
+  return (
+    <div class="notice">
+      <p>
+        The server lacks <code>{path}</code>
+      </p>
+      <FileButton onPick={([picked]) => picked && onGive(picked.file)}>Choose file</FileButton>
+      {text === undefined ? (
+        <button type="button" onClick={() => setText("")}>
+          Paste it
+        </button>
+      ) : (
+        <>
+          <textarea
+            aria-label={`Text of ${path}`}
+            rows={8}
+            spellcheck={false}
+            value={text}
+            onInput={(event) => setText(event.currentTarget.value)}
+          />
+          <button type="button" class="primary" onClick={() => onGive(new Blob([text]))}>
+            Use this text
+          </button>
+        </>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,55 @@
+/** The figures of docs/page.md. Run with `BENCHMARK=1 scripts/test-page`. */
+
+import { expect } from "@playwright/test";
+import { editor, needsReleases, store, test, verdict } from "./helpers";
+import { ATTRIBUTES, LONG } from "./samples";
+
+function spread(times: number[]): string {
+  const sorted = times.toSorted((a, b) => a - b);
+  const at = (share: number) => sorted[Math.round(share * (sorted.length - 1))]?.toFixed(0);
+  return `median ${at(0.5)} ms, 95th percentile ${at(0.95)} ms, worst ${at(1)} ms`;
+}
+
+test("a shared link, in a browser with an empty cache", async ({ page, browser, request }) => {
+  await page.goto(await store(request, { text: ATTRIBUTES }));
+  await expect(verdict(page)).not.toContainText("…");
+  const times: number[] = [];
+  for (let round = 0; round < 20; round += 1) {
+    const fresh = await (await browser.newContext()).newPage();
+    await fresh.addInitScript(() => {
+      new MutationObserver((_, observer) => {
+        if (!document.querySelector(".cell[aria-current]")) return;
+        observer.disconnect();
+        requestAnimationFrame(() => setTimeout(() => performance.mark("painted")));
+      }).observe(document, { childList: true, subtree: true });
+    });
+    await fresh.goto(page.url());
+    const time = await fresh.waitForFunction(
+      () => performance.getEntriesByName("painted")[0]?.startTime,
+      null,
+      { polling: 200 },
+    );
+    times.push(Number(await time.jsonValue()));
+    await fresh.context().close();
+  }
+  console.log(`from navigation to the painted grid: ${spread(times)}`);
+});
+
+test("scrolling a diff of 50,000 lines", async ({ page, request }) => {
+  needsReleases(19, 22);
+  await page.goto(`${await store(request, { text: LONG })}?t=19,22&view=diff`);
+  const changes = page.getByRole("region", { name: "Differences in clang | FileCheck" });
+  await changes.scrollIntoViewIfNeeded();
+  await expect(editor(page)).toBeVisible();
+  const frames = await changes.evaluate(async (list) => {
+    const times: number[] = [];
+    for (let last = await new Promise(requestAnimationFrame); times.length < 600; ) {
+      list.scrollTop += 100;
+      const now = await new Promise(requestAnimationFrame);
+      times.push(now - last);
+      last = now;
+    }
+    return times;
+  });
+  console.log(`between frames, at 100 pixels a frame: ${spread(frames)}`);
+});
