@@ -41,15 +41,25 @@ pub fn on_host(command: &str, mounts: &Mounts) -> Vec<String> {
 }
 
 /// Each absolute path in a word, also after an option's name or in a list: `-I/a`, `--x=/a:/b`.
+/// What is plainly an output is left out.
 fn absolute(command: &str) -> Vec<String> {
     let words = match shell::parse(command) {
         Ok(list) => {
             let words = list.commands().flat_map(|command| {
-                let files = command
-                    .redirections
-                    .iter()
-                    .filter_map(shell::Redirection::file);
-                command.words.iter().chain(files)
+                let inputs =
+                    command
+                        .redirections
+                        .iter()
+                        .filter_map(|redirection| match redirection {
+                            shell::Redirection::Input(file) => Some(file),
+                            _ => None,
+                        });
+                let follows_o = std::iter::once(false)
+                    .chain(command.words.iter().map(|word| word.text == "-o"));
+                let words = command.words.iter().zip(follows_o);
+                words
+                    .filter_map(|(word, is_output)| (!is_output).then_some(word))
+                    .chain(inputs)
             });
             words.map(|word| word.text.clone()).collect()
         }

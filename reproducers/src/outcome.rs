@@ -121,9 +121,10 @@ pub struct Artifact {
     pub text: Option<String>,
 }
 
-/// How much of one output is kept: usually, and when capturing.
-const KEPT: usize = 1 << 20;
-const KEPT_CAPTURING: usize = 32 << 20;
+/// How much of one output is kept.
+fn kept(capture: bool) -> usize {
+    if capture { 32 << 20 } else { 1 << 20 }
+}
 
 impl Outcome {
     pub(crate) fn new(
@@ -198,8 +199,23 @@ impl Lacks {
 }
 
 impl Step {
+    /// About how many bytes the record of `ran` holds.
+    pub(crate) fn size_of(ran: &Ran, capture: bool) -> u64 {
+        let printed = [&ran.stdout, &ran.stderr].map(|bytes| bytes.len().min(kept(capture)));
+        let piped = ran.stages.iter().filter_map(|stage| stage.piped.as_ref());
+        let artifacts = piped.chain(ran.files.iter().map(|(_, content)| content));
+        let artifacts = artifacts.map(|bytes| {
+            256 + if capture {
+                bytes.len().min(kept(capture))
+            } else {
+                0
+            }
+        });
+        artifacts.chain(printed).sum::<usize>() as u64
+    }
+
     pub(crate) fn new(run_line: &RunLine, ran: &Ran, capture: bool) -> Self {
-        let kept = if capture { KEPT_CAPTURING } else { KEPT };
+        let kept = kept(capture);
         let artifact = |bytes: &[u8]| Artifact {
             size: bytes.len() as u64,
             digest: short_hash(bytes),

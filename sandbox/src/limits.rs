@@ -14,7 +14,7 @@ pub struct Limits {
     pub time: Duration,
     /// Bytes of memory, for a process and those that started it together.
     pub memory: u64,
-    /// Bytes that one step may write to its pipes, stdout and stderr.
+    /// Bytes that one step may write to its pipes, stdout and stderr, and that an outcome may hold.
     pub output: u64,
     /// Bytes that the test may add to the file system.
     pub files: u64,
@@ -161,7 +161,7 @@ impl fmt::Display for Unsupported {
                 let mebibytes = value >> 20;
                 match limit {
                     Limit::Memory => write!(f, "a tool reached the {mebibytes} MiB memory limit"),
-                    Limit::Output => write!(f, "a step reached the {mebibytes} MiB output limit"),
+                    Limit::Output => write!(f, "output reached the {mebibytes} MiB limit"),
                     Limit::Files => write!(f, "files reached the {mebibytes} MiB size limit"),
                     Limit::Depth => write!(f, "processes reached the depth limit of {value}"),
                 }

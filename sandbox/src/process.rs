@@ -33,6 +33,9 @@ pub struct Launch {
     pub memory_above: u64,
 }
 
+/// The most bytes that a process may be given as it starts, as on Linux.
+pub const MAX_ARGUMENTS: usize = 2 << 20;
+
 /// The content of a program's file is one of these and its name, so that a copy is that program.
 const TOOL: &str = "\0repro tool ";
 const UTILITY: &str = "\0repro utility ";

@@ -25,10 +25,13 @@ pub enum DirectiveError {
     NoRunLine,
     #[error("the test is saved as UTF-16, which LLVM's tools cannot read; save it as UTF-8")]
     Utf16,
+    #[error("the test has more than {MAX_DIRECTIVES} directives")]
+    TooMany,
     #[error("Test has unterminated '{keyword}' directive (with '\\') at line {line}")]
     Unterminated { keyword: &'static str, line: u32 },
 }
 
+const MAX_DIRECTIVES: usize = 100_000;
 const KEYWORDS: [&str; 7] = [
     "RUN:",
     "XFAIL:",
@@ -47,7 +50,7 @@ impl Directives {
         let mut directives = Self::default();
         // Each directive that ended in a backslash and awaits its next line.
         let mut open: Vec<(&str, u32, String)> = Vec::new();
-        for (line, keyword, text) in occurrences(test) {
+        for (line, keyword, text) in occurrences(test)? {
             if keyword == "END." {
                 if text.trim().is_empty() {
                     break;
@@ -96,10 +99,17 @@ impl Directives {
 }
 
 /// The first keyword of each line that has one, with the line's number and what follows it.
-fn occurrences(test: &[u8]) -> Vec<(u32, &'static str, String)> {
+fn occurrences(test: &[u8]) -> Result<Vec<(u32, &'static str, String)>, DirectiveError> {
     let find =
         |keyword: &'static str| memmem::find_iter(test, keyword).map(move |at| (at, keyword));
-    let mut found: Vec<_> = KEYWORDS.into_iter().flat_map(find).collect();
+    let mut found: Vec<_> = KEYWORDS
+        .into_iter()
+        .flat_map(find)
+        .take(MAX_DIRECTIVES + 1)
+        .collect();
+    if found.len() > MAX_DIRECTIVES {
+        return Err(DirectiveError::TooMany);
+    }
     found.sort_unstable();
     let (mut line, mut position, mut result) = (1, 0, Vec::new());
     for (start, keyword) in found {
@@ -110,7 +120,7 @@ fn occurrences(test: &[u8]) -> Vec<(u32, &'static str, String)> {
             result.push((line, keyword, text.into_owned()));
         }
     }
-    result
+    Ok(result)
 }
 
 fn join(keyword: &str, mut start: String, next: &str) -> String {

@@ -17,6 +17,7 @@ pub enum Pattern {
 const PERCENT: &str = "\0";
 /// A definition can double a line, so a few dozen could exhaust the host.
 const MAX_LINE: usize = 1 << 20;
+const MAX_DEFINITIONS: usize = 1000;
 const MAX_NESTING: usize = 64;
 
 impl Substitutions {
@@ -50,6 +51,9 @@ impl Substitutions {
         ) {
             _ if !is_valid => {
                 return Err(format!("the name '{name}' is not of the form %{{name}}"));
+            }
+            _ if self.0.len() > MAX_DEFINITIONS => {
+                return Err(format!("there are over {MAX_DEFINITIONS} substitutions"));
             }
             (None, true) => self.0.insert(0, (pattern, value)),
             (Some(index), false) => self.0[index].1 = value,

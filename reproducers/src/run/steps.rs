@@ -1,10 +1,11 @@
 //! Runs a script's lines in order, or at once where nobody could tell.
 
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
-use repro_sandbox::{Halt, Shell, Unsupported};
+use repro_sandbox::{Halt, Limit, Shell, Unsupported};
 
 use super::RunOptions;
 use crate::lit::RunLine;
@@ -30,6 +31,8 @@ struct Runner<'a> {
     options: &'a RunOptions,
     /// The time that all lines have taken so far.
     spent: Mutex<Duration>,
+    /// The bytes of text that their records hold.
+    kept: AtomicU64,
 }
 
 /// Lines that look independent each run on a copy of the sandbox. A copy's result stands only if
@@ -43,6 +46,7 @@ pub fn run(
     let runner = Runner {
         options,
         spent: Mutex::default(),
+        kept: AtomicU64::default(),
     };
     let mut finished = Finished::default();
     while let rest @ [next, ..] = &lines[finished.steps.len()..] {
@@ -77,8 +81,17 @@ impl Runner<'_> {
         let spent = || self.spent.lock().expect("nothing panics under this lock");
         let time = self.options.limits.time.saturating_sub(*spent());
         let started = Instant::now();
-        let ran = shell.run(&line.command, line.line, time);
+        let mut ran = shell.run(&line.command, line.line, time);
         *spent() += started.elapsed();
+        let (size, value) = (
+            Step::size_of(&ran, self.options.capture),
+            self.options.limits.output,
+        );
+        if self.kept.fetch_add(size, Ordering::Relaxed) + size > value && ran.exit.is_ok() {
+            let limit = Limit::Output;
+            ran.exit = Err(Unsupported::Limit { limit, value }.into());
+            ran.files.clear();
+        }
         Attempt {
             step: Step::new(line, &ran, self.options.capture),
             signature: Signature::of(line.line, &ran),

@@ -189,7 +189,7 @@ fn each_limit_ends_a_real_tool() {
             ..Limits::default()
         },
         Status::Unsupported,
-        "a step reached the 1 MiB output limit",
+        "output reached the 1 MiB limit",
     );
     check(
         &endless("-E -o %t"),

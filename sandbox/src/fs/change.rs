@@ -42,6 +42,7 @@ impl Open {
 
 /// What a name counts towards the capacity, so that empty files cannot fill the host.
 const ENTRY_COST: u64 = 1024;
+const MAX_OPEN_FILES: u32 = 4096;
 
 impl FileSystem {
     pub fn write(&mut self, path: &str, content: &[u8]) -> Result<(), FsError> {
@@ -143,6 +144,9 @@ impl FileSystem {
 
     /// Opens a file or folder. Each success needs one [`Self::close`].
     pub(crate) fn open(&mut self, path: &str, open: Open) -> Result<InodeId, FsError> {
+        if self.open_files == MAX_OPEN_FILES {
+            return Err(FsError::TooManyOpen);
+        }
         let exclusive = open.create && open.exclusive;
         let place = self.locate(path, !open.no_follow && !exclusive)?;
         let inode = match place.inode {
@@ -167,11 +171,13 @@ impl FileSystem {
             None => self.create(&place, Data::Written(Arc::default()), 0o644)?,
         };
         self.inode_mut(inode).handles += 1;
+        self.open_files += 1;
         Ok(inode)
     }
 
     pub(crate) fn close(&mut self, id: InodeId) {
         self.inode_mut(id).handles -= 1;
+        self.open_files -= 1;
         self.collect(id);
     }
 

@@ -21,6 +21,10 @@ pub enum FsError {
     NameTooLong,
     #[error("No space left on device")]
     NoSpace,
+    #[error("Too many open files")]
+    TooManyOpen,
+    #[error("Argument list too long")]
+    ListTooLong,
     #[error("Illegal seek")]
     NotSeekable,
     #[error("Bad file descriptor")]

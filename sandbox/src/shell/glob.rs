@@ -1,10 +1,13 @@
 use glob::{MatchOptions, Pattern};
 
-use crate::fs::{FileSystem, path};
+use crate::fs::{FileSystem, FsError, path};
+
+/// Links to folders let a short pattern match without end.
+const MAX_MATCHES: usize = 50_000;
 
 /// The paths that `pattern` matches from `folder`, sorted, or the pattern itself if none does.
 /// As in lit, the matches are absolute.
-pub fn expand(fs: &mut FileSystem, folder: &str, pattern: &str) -> Vec<String> {
+pub fn expand(fs: &mut FileSystem, folder: &str, pattern: &str) -> Result<Vec<String>, FsError> {
     let options = MatchOptions {
         require_literal_leading_dot: true,
         ..MatchOptions::new()
@@ -23,6 +26,9 @@ pub fn expand(fs: &mut FileSystem, folder: &str, pattern: &str) -> Vec<String> {
             let entries = fs.list(folder).into_iter().flatten().map(|(name, ..)| name);
             let matching = entries.filter(|name| glob.matches_with(name, options));
             next.extend(matching.map(|name| path::join(folder, &name)));
+            if next.len() > MAX_MATCHES {
+                return Err(FsError::ListTooLong);
+            }
         }
         matches = next;
     }
@@ -30,5 +36,5 @@ pub fn expand(fs: &mut FileSystem, folder: &str, pattern: &str) -> Vec<String> {
     if matches.is_empty() {
         matches.push(pattern.to_owned());
     }
-    matches
+    Ok(matches)
 }

@@ -101,6 +101,8 @@ impl<'a> Interpreter<'a> {
                 }
             };
             self.step.check()?;
+            // A stage's words are kept, so they count as output.
+            self.step.admit_output(words.iter().map(String::len).sum());
             let piped = pipe.map(|pipe| pipe.read_to_end().unwrap_or_default());
             io.stdin = Stream::filled(self.step, piped.clone().unwrap_or_default());
             self.stages.push(Stage {
@@ -117,17 +119,19 @@ impl<'a> Interpreter<'a> {
     }
 
     fn expand_all(&self, words: &[Word]) -> Result<Vec<String>, (String, FsError)> {
-        let mut expanded = Vec::with_capacity(words.len());
+        let (mut expanded, mut size) = (Vec::with_capacity(words.len()), 0);
         for word in words {
-            if word.is_glob {
-                expanded.extend(glob::expand(
-                    &mut self.step.fs(),
-                    &self.state.folder,
-                    &word.text,
-                ));
-            } else {
-                expanded.push(self.read_files(&word.text)?);
+            let failed = |error| (word.text.clone(), error);
+            let texts = match word.is_glob {
+                true => glob::expand(&mut self.step.fs(), &self.state.folder, &word.text)
+                    .map_err(failed)?,
+                false => vec![self.read_files(&word.text)?],
+            };
+            size += texts.iter().map(String::len).sum::<usize>();
+            if size > process::MAX_ARGUMENTS {
+                return Err(failed(FsError::ListTooLong));
             }
+            expanded.extend(texts);
         }
         Ok(expanded)
     }
@@ -140,6 +144,9 @@ impl<'a> Interpreter<'a> {
         {
             let content = self.step.fs().read(&self.absolute(file));
             let content = content.map_err(|error| (file.to_owned(), error))?;
+            if result.len() + content.len() > process::MAX_ARGUMENTS {
+                return Err((file.to_owned(), FsError::ListTooLong));
+            }
             let content = String::from_utf8_lossy(&content);
             result.extend([before, content.trim_end_matches('\n')]);
             text = after;

@@ -94,15 +94,6 @@ impl List {
     }
 }
 
-impl Redirection {
-    pub fn file(&self) -> Option<&Word> {
-        match self {
-            Self::Input(file) | Self::Output { file, .. } => Some(file),
-            Self::Duplicate { .. } => None,
-        }
-    }
-}
-
 fn finish(command: &mut Command, next: &str) -> Result<Command, SyntaxError> {
     let first = command.words.first();
     let first = &first

@@ -114,7 +114,7 @@ impl Shell {
 
     /// The paths that `pattern` matches, or the pattern itself if none does.
     pub fn expand_glob(&self, pattern: &str) -> Vec<String> {
-        glob::expand(&mut self.fs(), &self.folder, pattern)
+        glob::expand(&mut self.fs(), &self.folder, pattern).unwrap_or_default()
     }
 
     /// Makes `path` a program that the host answers. It succeeds if `oracle` accepts the content of

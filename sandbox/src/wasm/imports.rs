@@ -12,9 +12,6 @@ use crate::stream::{Io, Stream};
 
 pub type Call<'a> = Caller<'a, Process>;
 
-/// The most that a process may pass to a child, as on Linux.
-const MAX_SPAWN_REQUEST: u32 = 2 << 20;
-
 pub fn link(module: &Module) -> Result<InstancePre<Process>> {
     let mut linker = Linker::new(module.engine());
     wasi::define(&mut linker)?;
@@ -77,7 +74,7 @@ fn unsupported(mut call: Call, feature: u32) -> Result<()> {
 }
 
 fn spawn(mut call: Call, request: u32, length: u32) -> Result<i32> {
-    if length > MAX_SPAWN_REQUEST {
+    if length as usize > process::MAX_ARGUMENTS {
         return Ok(-1);
     }
     let (request, size) = with_memory(&mut call, |memory, _| {

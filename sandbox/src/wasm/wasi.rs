@@ -26,7 +26,6 @@ use crate::process::{Exit, Launch};
 use crate::step::Step;
 
 const MODULE: &str = "wasi_snapshot_preview1";
-const MAX_DESCRIPTORS: u32 = 65_536;
 /// `IOV_MAX`. wasi-common allocates for each entry of a list.
 const MAX_LIST: i32 = 1024;
 
@@ -114,7 +113,7 @@ pub fn define(linker: &mut Linker<Process>) -> Result<()> {
         path_open(
             fd: i32, lookup: i32, path: i32, size: i32, open: i32, base: i64, inherited: i64,
             flags: i32, out: i32
-        ) unless context => context.table().contains_key(MAX_DESCRIPTORS).then_some(Errno::Mfile);
+        );
         path_readlink(fd: i32, path: i32, size: i32, buffer: i32, capacity: i32, out: i32);
         path_remove_directory(fd: i32, path: i32, size: i32);
         path_rename(fd: i32, path: i32, size: i32, to_fd: i32, to: i32, to_size: i32);

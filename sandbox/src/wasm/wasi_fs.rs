@@ -20,6 +20,8 @@ pub struct GuestFile(pub Stream);
 pub struct GuestFolder {
     step: Arc<Step>,
     io: Io,
+    /// Counts the folder among the open files.
+    _handle: Option<Stream>,
     path: String,
     /// Taken at the first read, so that removing entries while reading skips none.
     listing: OnceLock<Arc<[(String, InodeId, FileKind)]>>,
@@ -111,6 +113,7 @@ impl GuestFolder {
         Self {
             step: step.clone(),
             io: io.clone(),
+            _handle: None,
             path,
             listing: OnceLock::new(),
         }
@@ -159,9 +162,10 @@ impl WasiDir for GuestFolder {
             .metadata()
             .is_some_and(|metadata| metadata.kind == FileKind::Folder)
         {
-            Ok(OpenResult::Dir(Box::new(Self::new(
-                &self.step, &self.io, path,
-            ))))
+            Ok(OpenResult::Dir(Box::new(Self {
+                _handle: Some(stream),
+                ..Self::new(&self.step, &self.io, path)
+            })))
         } else if flags.contains(OFlags::DIRECTORY) {
             Err(FsError::NotFolder.into())
         } else {
@@ -263,6 +267,8 @@ impl From<FsError> for Error {
             FsError::Invalid => Errno::Inval,
             FsError::NameTooLong => Errno::Nametoolong,
             FsError::NoSpace => Errno::Nospc,
+            FsError::TooManyOpen => Errno::Mfile,
+            FsError::ListTooLong => Errno::TooBig,
             FsError::NotSeekable => Errno::Spipe,
             FsError::BadDescriptor => Errno::Badf,
         })

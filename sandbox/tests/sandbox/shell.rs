@@ -160,7 +160,7 @@ fn limits_end_a_step() {
     let double = "cat text text > more; mv more text; ";
     check_unsupported(
         &format!("{} cat text; cat text", double.repeat(15)),
-        "a step reached the 1 MiB output limit",
+        "output reached the 1 MiB limit",
     );
     check_unsupported(
         &format!("{} cp text a; cp text b || true", double.repeat(15)),
@@ -222,4 +222,10 @@ proptest! {
         let ran = run(&format!("{utility}{rest}"));
         prop_assert!(matches!(ran.exit, Ok(Exit::Code(_)) | Err(Halt::Unsupported(_))), "{:?}", ran.exit);
     }
+}
+
+#[test]
+fn arguments_cannot_grow_without_end() {
+    let ran = run(&format!("ln -s . a; ln -s . b; echo {}*", "*/".repeat(30)));
+    assert!(ran.stderr.ends_with(b"Argument list too long\n"));
 }
