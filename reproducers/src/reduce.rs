@@ -82,7 +82,7 @@ pub fn reduce(
 ) -> Result<Reduced, ReduceError> {
     let outcome = crate::run(test, toolchain, options)?;
     let finding = crate::Finding::from(&outcome);
-    let Some(signature) = outcome.signature.filter(|it| it.crash.is_some()) else {
+    let Some(signature) = outcome.signature.filter(Signature::is_crash) else {
         let why = finding
             .explanation()
             .map(|why| format!(" ({why})"))
@@ -123,7 +123,7 @@ pub fn reduce(
         .map_err(|error| RunError::Sandbox(format!("cannot write {ORACLE}: {error}")))?;
     put(&shell, &format!("/tmp/{name}"), &input)?;
     let target = if is_mir {
-        target_flags(&command)
+        format!("-simplify-mir {}", target_flags(&command))
     } else {
         String::new()
     };

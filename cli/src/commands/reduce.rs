@@ -3,8 +3,8 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use indicatif::ProgressBar;
-use repro_reproducers::Outcome;
 use repro_reproducers::reduce::{self, Progress, ReduceError};
+use repro_reproducers::{Outcome, Signature};
 use repro_sandbox::rocm::Layout;
 
 use crate::bot::BotFlags;
@@ -63,12 +63,7 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
     let mut context = Context::new(&arguments.flags)?;
     context.options.rocm = arguments.rocm;
     arguments.bot.apply(&test, &mut context.options)?;
-    let crashes = |outcome: &Outcome| {
-        outcome
-            .signature
-            .as_ref()
-            .is_some_and(|it| it.crash.is_some())
-    };
+    let crashes = |outcome: &Outcome| outcome.signature.as_ref().is_some_and(Signature::is_crash);
     let toolchain = context.toolchain_where(arguments.toolchain.as_deref(), &test, crashes)?;
 
     let spinner = ProgressBar::new_spinner();

@@ -1,4 +1,5 @@
 mod bundles;
+mod compare;
 mod import;
 mod support;
 mod toolchain;

@@ -2,14 +2,13 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::sync::LazyLock;
 
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 use similar::{Algorithm, ChangeTag, capture_diff_slices};
 use utoipa::ToSchema;
 
-use super::{Diff, DiffOptions, OutputDiff, OutputKind, text};
+use super::dumps::{Snapshot, between, comparable, is_in_pipeline, snapshots};
+use super::{Diff, DiffOptions, OutputDiff, OutputKind, Side, text};
 use crate::compilers::{self, Instrument};
 use crate::{Cell, Finding, RunError, RunOptions, Status, Test};
 
@@ -33,29 +32,6 @@ pub struct FirstPass {
     /// The two sides after that pass. It has no hunks if one side crashed in the pass.
     pub output: OutputDiff,
 }
-
-/// One function, or the rest of a module, as one pass left it.
-#[derive(Clone, Copy)]
-struct Snapshot<'a> {
-    pass: &'a str,
-    /// The pass's name on the command line, which outlives many a change of its title.
-    argument: Option<&'a str>,
-    function: Option<&'a str>,
-    form: Form,
-    text: &'a str,
-    /// How many passes ran before.
-    order: usize,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Form {
-    Ir,
-    Mir,
-    /// A loop's blocks, without the function round them.
-    Loop,
-}
-
-const HEADING: &str = "*** IR Dump After ";
 
 impl PassDiff {
     pub(super) fn run(
@@ -93,41 +69,61 @@ impl PassDiff {
                 "no passes were compared: llc, opt and clang compile nothing here".into(),
             );
         };
-        let instrument = Instrument {
-            line,
-            flags: &["-print-after-all".to_owned()],
-            llc_flags: &["-debug-pass=Structure"],
-            only: None,
-            listens: true,
-            until: line,
-        };
-        let run = |cell| instrument.run(test, cell, options);
-        let (before, after) = rayon::join(|| run(cells[0]), || run(cells[1]));
-        let runs = [before?, after?];
-        if let Some(reason) = runs.iter().find_map(|(outcome, _)| outcome.reason.as_ref()) {
-            return nothing(format!(
-                "no passes were compared: while printing their IR, {reason}"
-            ));
-        }
-        let mut snapshots = [0, 1].map(|side| snapshots(&runs[side].1));
-        if let Some(side) = (0..2).find(|side| snapshots[*side].is_empty()) {
-            return nothing(format!(
-                "no passes were compared: {} finishes none",
-                sides[side].label
-            ));
-        }
-        pair_renamed(&mut snapshots);
-
-        let crash = |side: usize| {
-            let signature = sides[side].finding.signature.as_ref();
-            signature.filter(|it| it.line == line)?.crash.as_ref()
-        };
         let suspect = failure.and_then(|failure| match (&failure.crash, &failure.check) {
             (Some(crash), _) => crash.function.clone(),
             (_, Some(check)) => function_above(&test.read(&test.path)?, check.line),
             _ => None,
         });
-        let mut first = first_difference(&snapshots, suspect.as_deref(), diff_options);
+        let compare = |function: Option<&String>| {
+            let filter = function.map(|name| format!("-filter-print-funcs={name}"));
+            let instrument = Instrument {
+                line,
+                flags: &Vec::from_iter(filter.into_iter().chain(["-print-after-all".to_owned()])),
+                llc_flags: &["-debug-pass=Structure"],
+                only: None,
+                listens: true,
+                until: line,
+            };
+            let run = |cell| instrument.run(test, cell, options);
+            let (before, after) = rayon::join(|| run(cells[0]), || run(cells[1]));
+            let runs = [before?, after?];
+            match runs.iter().find_map(|(outcome, _)| outcome.reason.as_ref()) {
+                Some(reason) => nothing(format!(
+                    "no passes were compared: while printing their IR, {reason}"
+                )),
+                None => Ok(Self::of(
+                    [&runs[0].1, &runs[1].1],
+                    sides,
+                    line,
+                    diff_options,
+                )),
+            }
+        };
+        // The function that failed says most, and printing only it is many times faster.
+        match compare(suspect.as_ref())? {
+            found if found.first.is_some() || suspect.is_none() => Ok(found),
+            _ => compare(None),
+        }
+    }
+
+    fn of(logs: [&str; 2], sides: [&Side; 2], line: u32, options: &DiffOptions) -> Self {
+        let mut snapshots = logs.map(snapshots);
+        pair_renamed(&mut snapshots);
+        let crashes = sides.map(|side| {
+            let signature = side.finding.signature.as_ref();
+            signature.filter(|it| it.line == line)?.crash.as_ref()
+        });
+        let [only_before, only_after] = [(0, 1), (1, 0)].map(|(own, other)| {
+            // Releases differ in which of their passes get a dump.
+            let lacking = only(&snapshots[own], &snapshots[other], crashes[other].is_some());
+            let (undumped, lacking): (Vec<_>, _) = lacking
+                .into_iter()
+                .partition(|pass| is_in_pipeline(logs[other], pass));
+            snapshots[own].retain(|snapshot| !undumped.iter().any(|pass| pass == snapshot.pass));
+            lacking
+        });
+        let crashed = (0..2).find_map(|side| Some((side, crashes[side]?.pass.clone()?)));
+        let mut first = first_difference(&snapshots, options);
         let verdict = if let Some(FirstPass { pass, function, .. }) = &first {
             let place = function
                 .as_ref()
@@ -136,108 +132,37 @@ impl PassDiff {
                 "the IR first differs after {pass}{}",
                 place.unwrap_or_default()
             )
-        } else if let Some((side, pass)) =
-            (0..2).find_map(|side| Some((side, crash(side)?.pass.clone()?)))
-        {
+        } else if let Some((side, pass)) = crashed {
             let verdict = format!(
                 "the IR is the same until {} crashes in {pass}",
                 sides[side].label
             );
             first = Some(FirstPass {
                 output: OutputDiff::new(OutputKind::Stderr, &pass, Vec::new()),
-                function: suspect,
+                function: crashes[side].and_then(|crash| crash.function.clone()),
                 pass,
             });
             verdict
+        } else if let Some(side) = snapshots.iter().position(Vec::is_empty) {
+            let verdict = format!(
+                "no passes were compared: {} finishes none",
+                sides[side].label
+            );
+            return Self {
+                verdict,
+                ..Self::default()
+            };
         } else {
-            "the IR is the same after every pass".to_owned()
+            "the IR is the same after every pass that both sides finish".to_owned()
         };
-        let [only_before, only_after] = [(0, 1), (1, 0)].map(|(own, other)| {
-            // Releases differ in which passes get a dump, but llc's list of its pipeline is whole.
-            let pipeline = runs[other].1.split(HEADING).next().unwrap_or_default();
-            let mut names = only(&snapshots[own], &snapshots[other], crash(other).is_some());
-            names.retain(|name| !pipeline.lines().any(|line| line.trim() == name));
-            names
-        });
-        Ok(Self {
+        Self {
             verdict,
             line: Some(line),
             only_before,
             only_after,
             first,
-        })
-    }
-}
-
-/// Reads the output of `-print-after-all`. A module's dump is split into its functions, so that it
-/// can be compared with the dumps of a pass that runs on each.
-fn snapshots(log: &str) -> Vec<Snapshot<'_>> {
-    let mut snapshots = Vec::<Snapshot>::new();
-    for (order, dump) in log.split(HEADING).skip(1).enumerate() {
-        let (heading, body) = dump.split_once('\n').unwrap_or((dump, ""));
-        let (heading, rest) = heading.split_once(" ***").unwrap_or((heading, ""));
-        let (pass, argument) = match heading.rsplit_once(" (") {
-            Some((title, argument)) if !title.ends_with(" on") => {
-                (title, argument.strip_suffix(')'))
-            }
-            _ => (heading.split(" on ").next().unwrap_or(heading), None),
-        };
-        let last_function = snapshots.last().and_then(|last| last.function);
-        let mut add = |function, form, text| {
-            snapshots.push(Snapshot {
-                pass,
-                argument,
-                function,
-                form,
-                text,
-                order,
-            });
-        };
-        if rest == ":" {
-            let name = between(body, "# Machine code for function ", ": ");
-            if let Some((_, text)) = between(body, "# Machine code for", "# End machine code")
-                .and_then(|it| it.split_once('\n'))
-            {
-                add(name, Form::Mir, text);
-            }
-        } else if let Some(text) = body
-            .find("; Preheader:")
-            .or(body.find("; Loop:"))
-            .map(|start| &body[start..])
-        {
-            let function = heading.split_once(" in function ").map(|(_, name)| name);
-            add(
-                function.or(last_function),
-                Form::Loop,
-                text.trim_end_matches([';', '#', ' ', '\n']),
-            );
-        } else {
-            let starts = body.match_indices("define ").map(|(start, _)| start);
-            let starts = Vec::from_iter(
-                starts.filter(|start| *start == 0 || body[..*start].ends_with('\n')),
-            );
-            if body.contains("; ModuleID = ") {
-                add(
-                    None,
-                    Form::Ir,
-                    &body[..starts.first().copied().unwrap_or(body.len())],
-                );
-            }
-            for text in starts.into_iter().map(|start| &body[start..]) {
-                let text = text.find("\n}\n").map_or(text, |end| &text[..end + 3]);
-                add(
-                    between(text, "@", "(").map(|name| name.trim_matches('"')),
-                    Form::Ir,
-                    text,
-                );
-            }
         }
     }
-    snapshots
-}
-
-fn between<'a>(text: &'a str, start: &str, end: &str) -> Option<&'a str> {
-    Some(text.split_once(start)?.1.split_once(end)?.0)
 }
 
 /// Gives a pass whose title changed the same title on both sides.
@@ -255,6 +180,7 @@ fn only(own: &[Snapshot], other: &[Snapshot], other_crashed: bool) -> Vec<String
     let mut seen = HashSet::<&str>::from_iter(other.iter().map(|snapshot| snapshot.pass));
     let last_reached = other.last().filter(|_| other_crashed);
     let end = last_reached.and_then(|last| own.iter().position(|it| it.pass == last.pass));
+    let end = end.or(other.is_empty().then_some(0));
     let passes = own[..end.unwrap_or(own.len())]
         .iter()
         .map(|snapshot| snapshot.pass);
@@ -264,25 +190,18 @@ fn only(own: &[Snapshot], other: &[Snapshot], other_crashed: bool) -> Vec<String
         .collect()
 }
 
-/// The first difference in the function `suspect`, or else the first in any.
-fn first_difference(
-    snapshots: &[Vec<Snapshot>; 2],
-    suspect: Option<&str>,
-    options: &DiffOptions,
-) -> Option<FirstPass> {
+/// The earliest difference in any function.
+fn first_difference(snapshots: &[Vec<Snapshot>; 2], options: &DiffOptions) -> Option<FirstPass> {
     let mut histories = BTreeMap::<Option<&str>, [Vec<Snapshot>; 2]>::new();
     for (side, snapshots) in snapshots.iter().enumerate() {
         for snapshot in snapshots {
             histories.entry(snapshot.function).or_default()[side].push(*snapshot);
         }
     }
-    let in_suspect = suspect.and_then(|_| diverge(histories.get(&suspect)?, options));
-    let (culprit, texts) = in_suspect.or_else(|| {
-        let all = histories
-            .values()
-            .filter_map(|history| diverge(history, options));
-        all.min_by_key(|(culprit, _)| culprit.order)
-    })?;
+    let all = histories
+        .values()
+        .filter_map(|history| diverge(history, options));
+    let (culprit, texts) = all.min_by_key(|(culprit, _)| culprit.order)?;
     let hunks = text::hunks(&texts[0], &texts[1], options.context);
     Some(FirstPass {
         pass: culprit.pass.to_owned(),
@@ -338,20 +257,6 @@ fn diverge<'a>(
     None
 }
 
-/// IR without what releases merely print differently.
-fn comparable(text: &str) -> Cow<'_, str> {
-    static SPELLING: LazyLock<Regex> = LazyLock::new(|| {
-        let lines = r"(?m)^(?:; ModuleID|; Function Attrs|source_filename|target |declare |attributes #|!).*\n";
-        let words = r" #[0-9]+| nocapture| captures\(none\)";
-        Regex::new(&format!("{lines}|{words}")).expect("a valid pattern")
-    });
-    let text = SPELLING.replace_all(text, "");
-    let lines = text
-        .lines()
-        .filter(|line| !matches!(line.trim(), "" | ";" | "#"));
-    String::from_iter(lines.flat_map(|line| [line, "\n"])).into()
-}
-
 /// The IR function that a check belongs to. The scripts that write checks put them inside it.
 fn function_above(test: &[u8], line: u32) -> Option<String> {
     let text = String::from_utf8_lossy(test);
@@ -362,6 +267,7 @@ fn function_above(test: &[u8], line: u32) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
+    use super::super::dumps::HEADING;
     use super::*;
 
     /// Each pass is `NAME=BODY`, on a function `f`.
@@ -379,7 +285,7 @@ mod tests {
     fn first(before: &str, after: &str) -> Option<String> {
         let logs = [log(before), log(after)];
         let snapshots = [snapshots(&logs[0]), snapshots(&logs[1])];
-        first_difference(&snapshots, None, &DiffOptions::default()).map(|first| first.pass)
+        first_difference(&snapshots, &DiffOptions::default()).map(|first| first.pass)
     }
 
     #[test]

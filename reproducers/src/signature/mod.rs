@@ -110,6 +110,14 @@ impl Signature {
         }
     }
 
+    /// Whether the program gave up on itself, rather than on its input.
+    pub fn is_crash(&self) -> bool {
+        !matches!(
+            self.kind,
+            FailureKind::Check | FailureKind::Error | FailureKind::Timeout
+        )
+    }
+
     pub(crate) fn timeout(line: u32) -> Self {
         let summary = "still running when the time ran out".to_owned();
         Self {

@@ -1,4 +1,5 @@
 mod bundle;
+mod compare;
 mod gallery;
 mod import;
 mod lit;
