@@ -53,7 +53,8 @@ pub enum Work {
 pub enum Candidates {
     Toolchains(Vec<Build>, Option<String>),
     Layouts(Build, Vec<String>),
-    Passes(Place),
+    /// On the newest that fails, or else the newest.
+    Passes(Vec<Build>, Option<String>),
 }
 
 /// One build of a toolchain, since a name can be built again.
@@ -203,7 +204,7 @@ impl Request {
         any_failure: bool,
     ) -> Result<Finished, Failure> {
         let layout = match candidates {
-            Candidates::Toolchains(_, layout) | Candidates::Passes(Place { layout, .. }) => layout,
+            Candidates::Toolchains(_, layout) | Candidates::Passes(_, layout) => layout,
             Candidates::Layouts(..) => &None,
         };
         let bisector = Bisector {
@@ -227,13 +228,14 @@ impl Request {
                 let flags = format!(" --over rocm -t {}", build.name);
                 (bisector.layouts(&open(build)?, &layouts)?, flags)
             }
-            Candidates::Passes(Place { toolchain, .. }) => {
+            Candidates::Passes(builds, layout) => {
+                let toolchain = context.newest_failing(builds, layout)?;
                 let flags = format!(" --over passes -t {}", toolchain.name);
                 (bisector.passes(&open(toolchain)?)?, flags)
             }
         };
         if let [oldest, .., newest] = &bisection.steps[..]
-            && !matches!(candidates, Candidates::Passes(_))
+            && !matches!(candidates, Candidates::Passes(..))
         {
             flags += &format!(" --good {} --bad {}", oldest.name, newest.name);
         }
@@ -254,9 +256,11 @@ impl Request {
             .each_ref()
             .map(|it| context.cell(&it.toolchain, &it.layout));
         let diff = Diff::run(context.test, [&before?, &after?], context.options, options)?;
-        let [before, after] = sides.each_ref().map(|side| &side.toolchain.name);
+        let [before, after] = sides.each_ref().map(|side| match &side.layout {
+            Some(layout) => format!("{}:{layout}", side.toolchain.name),
+            None => side.toolchain.name.clone(),
+        });
         let mut command = format!("repro diff {} {before} {after}", self.bundle);
-        command += &rocm_flag(sides.iter().map(|side| &side.layout));
         command += if options.raw { " --raw" } else { "" };
         command += if options.passes { " --passes" } else { "" };
         let statuses = [&diff.before, &diff.after].map(|side| side.finding.status);
@@ -295,6 +299,20 @@ fn json(value: &impl Serialize) -> String {
 }
 
 impl Context<'_> {
+    fn newest_failing<'a>(
+        &self,
+        builds: &'a [Build],
+        layout: &Option<String>,
+    ) -> Result<&'a Build, Failure> {
+        for build in builds.iter().rev() {
+            let outcome = self.cell(build, layout)?.run(self.test, self.options)?;
+            if outcome.status.is_failure() {
+                return Ok(build);
+            }
+        }
+        Ok(builds.last().ok_or("there is no toolchain")?)
+    }
+
     fn cell(&self, toolchain: &Build, layout: &Option<String>) -> Result<Cell, Failure> {
         Ok(Cell {
             toolchain: self.toolchains.open(toolchain)?,

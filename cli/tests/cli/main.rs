@@ -1,5 +1,6 @@
 mod bundles;
 mod compare;
 mod import;
+mod service;
 mod support;
 mod toolchain;

@@ -49,7 +49,8 @@ pub struct NewBisection {
     /// By default the search ends at the newest.
     bad: Option<String>,
     over: Option<Over>,
-    /// Over `rocm` or `passes`, the toolchain to run on. By default the newest.
+    /// Over `rocm` or `passes`, the toolchain to run on. By default the newest, and for `passes` the
+    /// newest that fails.
     toolchain: Option<String>,
     /// Over `toolchains` or `passes`, the layout to run on. By default the bundle's own.
     rocm: Option<String>,
@@ -170,8 +171,11 @@ pub async fn create_bisection(
             Candidates::Layouts(toolchain, names.map(String::from).collect())
         }
         Over::Passes => {
-            let toolchain = catalog.build(new.toolchain.as_deref()).await?;
-            Candidates::Passes(Place { toolchain, layout })
+            let toolchains = match new.toolchain.as_deref() {
+                None => catalog.all()?.iter().map(Build::from).collect(),
+                spec => vec![catalog.build(spec).await?],
+            };
+            Candidates::Passes(toolchains, layout)
         }
     };
     let work = Work::Bisection {
@@ -284,7 +288,8 @@ async fn between(
         if spec.is_some() {
             let manifest = catalog.select(spec).await?;
             *bound = Some(manifest.name.clone());
-            add(&mut all, [manifest]);
+            all.retain(|release| *release != manifest);
+            all.push(manifest);
         }
     }
     all.sort_by_cached_key(|manifest| manifest.version());
