@@ -113,16 +113,19 @@ impl Importer {
         };
         let imported = spawn_blocking(move || {
             let _turn = turn;
-            let toolchain = toolchains.open(&toolchain).map_err(Error::Invalid)?;
+            let toolchain = toolchains.open(&toolchain).map_err(|reason| Refusal {
+                reason,
+                missing: Vec::new(),
+            })?;
             let import = |source| case.import(source, &toolchain, &options);
             let mut imported = import(&inputs.sources[0]);
             for source in &inputs.sources[1..] {
                 imported = imported.or_else(|first| import(source).map_err(|_| first));
             }
             let completed = imported.and_then(|imported| inputs.complete(imported));
-            Ok(completed.map_err(Refusal::from))
+            Ok(completed?)
         });
-        imported.await?
+        Ok(imported.await?)
     }
 }
 

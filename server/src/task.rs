@@ -15,7 +15,7 @@ use crate::worker::Toolchains;
 
 /// The newest form of a stored request that this release reads.
 const FORMAT: u32 = 1;
-const MAX_RESULT: usize = 128 << 20;
+const MAX_RESULT: usize = 64 << 20;
 
 /// All that decides a result. Names are resolved, so equal requests give equal results.
 #[derive(Serialize, Deserialize)]

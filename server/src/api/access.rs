@@ -146,6 +146,13 @@ impl Client {
         Ok(())
     }
 
+    /// Counts each MiB of an upload as one more request, which later ones have to wait for.
+    pub fn charge_for_size(&self, app: &App, bytes: usize) {
+        if let Some(time) = crate::lock(&app.rate_limit.restored).get_mut(&self.name) {
+            *time += app.rate_limit.interval * (bytes >> 20) as u32;
+        }
+    }
+
     /// Counts one request against the anonymous rate.
     pub fn charge(&self, app: &App) -> Result<(), Problem> {
         match self.is_trusted {

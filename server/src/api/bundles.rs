@@ -16,11 +16,13 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::access::Writer;
 use super::body::{self, Binary, FileContent, Upload};
-use super::{App, BaseUrl, Problem, blocking};
+use super::{App, BaseUrl, Problem, Room};
 use crate::task::Build;
 use crate::{Error, draft};
 
 pub const ZSTD: &str = "application/zstd";
+/// A file stays in memory for as long as its reader takes. A download is streamed.
+const MAX_FILE: usize = 32 << 20;
 
 /// A test with its files, or the changes to a stored bundle.
 #[derive(Deserialize, ToSchema)]
@@ -93,21 +95,31 @@ pub struct FileQuery {
 pub async fn create_bundle(
     State(app): State<App>,
     Extension(base_url): Extension<BaseUrl>,
-    _: Writer,
+    Writer(client): Writer,
     upload: Upload,
 ) -> Result<Json<BundleLink>, Problem> {
-    let _room = app.room_to_unpack().await;
+    let room = Room::enter(&app).await;
+    client.charge_for_size(&app, upload.bytes.len());
     // `curl -d` calls anything a form.
     let bundle = if upload.is_json || upload.bytes.starts_with(b"{") {
-        let new: NewBundle = blocking(move || upload.json()).await?;
+        let new: NewBundle = room.run(move || upload.json()).await?;
         let base = match &new.base {
-            Some(id) => Some(load(&app, id).await?),
+            Some(id) => Some(room.load(id).await?),
             None => None,
         };
-        blocking(move || new.build(base)).await?
+        room.run(move || new.build(base)).await?
     } else {
         let limit = app.max_unpacked();
-        blocking(move || Ok(Bundle::read(Cursor::new(&upload.bytes), limit)?)).await?
+        room.run(
+            move || match Bundle::read(Cursor::new(&upload.bytes), limit) {
+                Err(BundleError::Entry {
+                    problem: "is too large",
+                    ..
+                }) => Err(BundleError::TooLarge(limit).into()),
+                read => Ok(read?),
+            },
+        )
+        .await?
     };
     Ok(Json(store(&app, &base_url, bundle).await?))
 }
@@ -120,8 +132,8 @@ pub async fn get_bundle(
     Extension(base_url): Extension<BaseUrl>,
     Path(id): Path<String>,
 ) -> Result<Json<BundleDescription>, Problem> {
-    let _room = app.room_to_unpack().await;
-    let bundle = load(&app, &id).await?;
+    let room = Room::enter(&app).await;
+    let bundle = room.load(&id).await?;
     Ok(Json(BundleDescription {
         link: BundleLink::new(&base_url, id),
         name: bundle.test().name(),
@@ -139,9 +151,16 @@ pub async fn get_file(
     Path(id): Path<String>,
     Query(query): Query<FileQuery>,
 ) -> Result<Response, Problem> {
-    let _room = app.room_to_unpack().await;
-    let content = load(&app, &id).await?.test().read(&query.path);
+    let room = Room::enter(&app).await;
+    let content = room.load(&id).await?.test().read(&query.path);
     let content = content.ok_or_else(|| Problem::not_found("file in the bundle"))?;
+    if content.len() > MAX_FILE {
+        let detail = format!(
+            "the file is larger than {} MiB; download the bundle",
+            MAX_FILE >> 20
+        );
+        return Err(Problem::invalid(detail));
+    }
     Ok(content.into_response())
 }
 
@@ -193,11 +212,6 @@ impl App {
         let outcomes = placed.into_iter().map(|(_, outcome)| outcome);
         Ok(Matrix::new(name, outcomes.collect()))
     }
-}
-
-pub async fn load(app: &App, id: &str) -> Result<Bundle, Problem> {
-    let bundle = app.storage.bundle(id).await?;
-    bundle.ok_or_else(|| Problem::not_found("bundle"))
 }
 
 pub async fn store(app: &App, base_url: &BaseUrl, bundle: Bundle) -> Result<BundleLink, Problem> {

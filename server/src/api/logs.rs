@@ -16,7 +16,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::access::Writer;
 use super::body::{self, FileContent, Upload};
 use super::bundles::{self, BundleLink};
-use super::{App, BaseUrl, Problem, blocking};
+use super::{App, BaseUrl, Problem, Room};
 use crate::draft::Changes;
 
 /// After this many failures, or this much time, the rest are only listed.
@@ -66,15 +66,16 @@ pub struct LogFailure {
 pub async fn import_log(
     State(app): State<App>,
     Extension(base_url): Extension<BaseUrl>,
-    _: Writer,
+    Writer(client): Writer,
     Query(query): Query<LogQuery>,
     upload: Upload,
 ) -> Result<Json<LogFailures>, Problem> {
+    client.charge_for_size(&app, upload.bytes.len());
     let (started, upload) = (Instant::now(), Arc::new(upload));
     let (cases, inputs) = {
-        let _room = app.room_to_unpack().await;
+        let room = Room::enter(&app).await;
         let (app, upload) = (app.clone(), upload.clone());
-        blocking(move || {
+        room.run(move || {
             let (log, files) = split(&upload)?;
             let cases = import::read(log).map_err(Problem::invalid)?;
             let inputs = app.importer.inputs(query.commit.as_deref(), files);

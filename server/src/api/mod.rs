@@ -9,6 +9,7 @@ mod metrics;
 mod offers;
 mod openapi;
 mod problem;
+mod room;
 mod submit;
 
 use std::net::SocketAddr;
@@ -26,7 +27,7 @@ use axum::serve::ListenerExt;
 use repro_sandbox::Limits;
 use repro_toolchain::Store;
 use tokio::net::TcpListener;
-use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::sync::Semaphore;
 use tower_http::compression::predicate::{
     DefaultPredicate, NotForContentType, Predicate, SizeAbove,
 };
@@ -39,14 +40,13 @@ pub(crate) use self::access::BaseUrl;
 use self::access::RateLimit;
 use self::metrics::Metrics;
 pub(crate) use self::problem::Problem;
+use self::room::Room;
 use crate::catalog::Catalog;
 use crate::importer::Importer;
 use crate::{Error, Result, Shutdown, Storage};
 
 /// How many of the largest uploads fit in memory at once.
 const UPLOADS_AT_ONCE: u64 = 8;
-/// How many bundles or logs are unpacked at once.
-const UNPACKED_AT_ONCE: usize = 8;
 /// How long replies that are under way may take after a shutdown.
 const GRACE: Duration = Duration::from_secs(3);
 
@@ -87,7 +87,7 @@ pub(crate) struct Shared {
     rate_limit: RateLimit,
     /// In KiB.
     upload_memory: Arc<Semaphore>,
-    unpacking: Semaphore,
+    rooms: Arc<Semaphore>,
     metrics: Metrics,
     shutdown: Shutdown,
 }
@@ -119,7 +119,7 @@ impl Server {
             rate_limit: RateLimit::per_minute(options.anonymous_rate.unwrap_or(60)),
             upload_memory: Semaphore::new((UPLOADS_AT_ONCE * options.max_upload / 1024) as usize)
                 .into(),
-            unpacking: Semaphore::new(UNPACKED_AT_ONCE),
+            rooms: Semaphore::new(room::ROOMS).into(),
             metrics: Metrics::new(),
             options,
             shutdown,
@@ -235,11 +235,6 @@ fn origin(address: &str) -> Result<String> {
 }
 
 impl Shared {
-    /// Hold this while a bundle or a log is unpacked in memory.
-    async fn room_to_unpack(&self) -> SemaphorePermit<'_> {
-        self.unpacking.acquire().await.expect("it is never closed")
-    }
-
     /// The most that a bundle's files may come to.
     fn max_unpacked(&self) -> u64 {
         4 * self.options.max_upload
@@ -252,12 +247,4 @@ impl Deref for App {
     fn deref(&self) -> &Shared {
         &self.0
     }
-}
-
-/// Runs `work` where it may block.
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, Problem> + Send + 'static,
-) -> Result<T, Problem> {
-    let finished = tokio::task::spawn_blocking(work).await;
-    finished.map_err(Error::from)?
 }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::bundles::{self, BundleLink, FileEntry};
-use super::{Access, App, BaseUrl, Problem};
+use super::{Access, App, BaseUrl, Problem, Room};
 
 #[derive(Serialize, ToSchema)]
 pub struct Toolchains {
@@ -109,8 +109,8 @@ pub async fn get_own_layout(
     State(app): State<App>,
     Path(id): Path<String>,
 ) -> Result<Json<LayoutFiles>, Problem> {
-    let _room = app.room_to_unpack().await;
-    match bundles::load(&app, &id).await?.manifest.rocm {
+    let room = Room::enter(&app).await;
+    match room.load(&id).await?.manifest.rocm {
         Some(own) => Ok(Json(LayoutFiles::of(&own))),
         None => get_layout(Path(Layout::DEFAULT.to_owned())).await,
     }

@@ -12,7 +12,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::access::{Client, Writer};
 use super::body::Small;
 use super::jobs::{Job, Reply, Wait};
-use super::{App, Problem, bundles};
+use super::{App, Problem, Room};
 use crate::catalog::Snapshot;
 use crate::storage::{JobRecord, Submitted};
 use crate::task::{Build, Candidates, Kind, Place, Request, Work};
@@ -307,8 +307,8 @@ async fn layout(app: &App, bundle: &str, name: Option<String>) -> Result<Option<
     let Some(unknown) = name.as_ref().filter(|name| Layout::builtin(name).is_err()) else {
         return Ok(name);
     };
-    let _room = app.room_to_unpack().await;
-    match bundles::load(app, bundle).await?.manifest.rocm {
+    let room = Room::enter(app).await;
+    match room.load(bundle).await?.manifest.rocm {
         Some(own) if own.name() == unknown => Ok(None),
         _ => Err(Problem::invalid(format!(
             "there is no ROCm layout {unknown:?}; give one of {}",

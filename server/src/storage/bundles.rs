@@ -49,13 +49,11 @@ impl Storage {
         Ok(found.map(|found| (found.meta.size, found.into_stream())))
     }
 
-    pub(crate) async fn bundle(&self, id: &str) -> Result<Option<Bundle>> {
-        let Some(found) = self.open_blob(id).await? else {
-            return Ok(None);
-        };
-        let bytes = found.bytes().await?;
-        let bundle = spawn_blocking(move || Bundle::from_bytes(&bytes));
-        Ok(Some(bundle.await??))
+    pub(crate) async fn bundle_bytes(&self, id: &str) -> Result<Option<Bytes>> {
+        match self.open_blob(id).await? {
+            Some(found) => Ok(Some(found.bytes().await?)),
+            None => Ok(None),
+        }
     }
 
     async fn open_blob(&self, id: &str) -> Result<Option<GetResult>> {

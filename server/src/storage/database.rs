@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures_util::TryFutureExt;
 use sqlx::any::{AnyArguments, AnyPoolOptions};
 use sqlx::migrate::MigrateError;
 use sqlx::{Any, AnyConnection, AnyPool, AssertSqlSafe, Connection, Executor};
@@ -50,7 +51,13 @@ impl Database {
                 .connect(url)
         };
         let writer = pool(if is_sqlite { 1 } else { 4 }).await?;
-        match sqlx::migrate!().run(&writer).await {
+        // SQLite has no lock for migrations, so of two processes that start together one may fail.
+        let migrator = sqlx::migrate!();
+        match migrator
+            .run(&writer)
+            .or_else(|_| migrator.run(&writer))
+            .await
+        {
             Err(MigrateError::VersionMissing(_)) => return Err(Error::NewerDatabase),
             migrated => migrated.map_err(Error::Migration)?,
         }

@@ -12,7 +12,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
-use repro_reproducers::{Cache, RunOptions};
+use repro_reproducers::{Bundle, Cache, RunOptions};
 use repro_sandbox::{Cancel, Limits};
 use repro_toolchain::Store;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
@@ -128,25 +128,22 @@ impl Worker {
         let (cancel, started) = (Cancel::default(), Instant::now());
         let (events, pending) = mpsc::unbounded_channel();
         let mut work = std::pin::pin!(self.work(lease, pool, cancel.clone(), events));
-        let mut is_done = false;
         tokio::select! {
-            () = &mut work => is_done = true,
+            () = &mut work => return,
             () = self.supervise(lease, &mut permits, pending, started) => {}
             () = shutdown.cancelled() => {}
         }
-        if !is_done {
-            cancel.cancel();
-            // The lease goes first, since a toolchain's first compile cannot be stopped.
-            let is_long = lease.is_long || started.elapsed() >= LONG;
-            let release = async { logged(self.storage.release(lease, is_long).await) };
-            let stop = async {
-                tokio::select! {
-                    () = work => {}
-                    () = async { shutdown.cancelled().await; sleep(LONG).await } => {}
-                }
-            };
-            tokio::join!(release, stop);
-        }
+        cancel.cancel();
+        // The lease goes first, since a toolchain's first compile cannot be stopped.
+        let is_long = lease.is_long || started.elapsed() >= LONG;
+        let release = async { logged(self.storage.release(lease, is_long).await) };
+        let stop = async {
+            tokio::select! {
+                () = work => {}
+                () = async { shutdown.cancelled().await; sleep(LONG).await } => {}
+            }
+        };
+        tokio::join!(release, stop);
     }
 
     /// Runs the task and stores how it ended. If that cannot be stored, the lease runs out.
@@ -177,7 +174,8 @@ impl Worker {
         events: mpsc::UnboundedSender<String>,
     ) -> Result<Finished, Failure> {
         let request = Request::parse(&lease.request)?;
-        let bundle = self.storage.bundle(&lease.bundle).await?;
+        let bundle = logged(self.storage.bundle_bytes(&lease.bundle).await);
+        let bundle = bundle.ok_or("the worker cannot read the bundle; its log has the cause")?;
         let bundle = bundle.ok_or("the bundle was deleted")?;
         let options = RunOptions {
             limits: self.options.limits,
@@ -187,13 +185,14 @@ impl Worker {
         };
         let (worker, (sender, receiver)) = (self.clone(), oneshot::channel());
         pool.spawn(move || {
-            let context = Context {
-                test: &bundle.test(),
-                toolchains: &worker.toolchains,
-                options: &options,
-                report: &|event| drop(events.send(event)),
-            };
-            let ended = catch_unwind(AssertUnwindSafe(|| request.execute(&context)));
+            let ended = catch_unwind(AssertUnwindSafe(|| {
+                request.execute(&Context {
+                    test: &Bundle::from_bytes(&bundle)?.test(),
+                    toolchains: &worker.toolchains,
+                    options: &options,
+                    report: &|event| drop(events.send(event)),
+                })
+            }));
             let _ = sender.send(ended.unwrap_or_else(|panic| Err(crash(&*panic))));
         });
         receiver.await?

@@ -28,14 +28,19 @@ impl Toolchains {
     pub fn open(&self, wanted: &Build) -> Result<Arc<Toolchain>, String> {
         let name = &wanted.name;
         let is_wanted = |toolchain: &Toolchain| Build::from(toolchain.manifest()) == *wanted;
+        // The cause can name a path or a mirror, which are not for clients to see.
+        let unusable = |cause: &dyn std::error::Error| {
+            tracing::error!("{cause}");
+            format!("{name} cannot be used on this server; its log has the cause")
+        };
         let folder = self.store.install(name, &|_| {});
-        let folder = folder.map_err(|error| error.to_string())?;
+        let folder = folder.map_err(|error| unusable(&error))?;
         let mut recent = crate::lock(&self.recent);
         let place = recent.iter().position(|toolchain| is_wanted(toolchain));
         let toolchain = match place.and_then(|place| recent.remove(place)) {
             Some(toolchain) => toolchain,
             None => Toolchain::open(&folder, &self.store.home().compiled())
-                .map_err(|error| error.to_string())?
+                .map_err(|error| unusable(&error))?
                 .into(),
         };
         if !is_wanted(&toolchain) {

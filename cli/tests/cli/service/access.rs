@@ -86,5 +86,9 @@ fn anonymous_use_is_limited_by_address() {
         let statuses = ["192.0.2.1", "192.0.2.2", "192.0.2.3, 192.0.2.1"]
             .map(|forwarded| post(&proxied, forwarded).status);
         assert_eq!(statuses, [200, 200, 429]);
+
+        let (_server, heavy) = site.serve(&format!("{flags}0"));
+        let log = heavy.send("POST", "logs", &vec![b'x'; 12 << 20]);
+        assert_eq!([log.status, post(&heavy, "").status], [200, 429]);
     });
 }
