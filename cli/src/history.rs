@@ -83,6 +83,16 @@ pub fn bisect(
                 revision: hash.to_owned(),
             })
         };
+        let number = commits
+            .hashes
+            .iter()
+            .take_while(|other| *other != hash)
+            .count()
+            + 1;
+        terminal::note(format_args!(
+            "building {hash:.12}, commit {number} of {}",
+            commits.hashes.len()
+        ));
         let built = store.build(&request, &|progress| context.phases.report(progress));
         context.phases.clear();
         let manifest = match built {

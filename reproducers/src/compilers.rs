@@ -32,6 +32,8 @@ impl Instrument<'_> {
     ) -> Result<(Outcome, String), RunError> {
         let options = cell.options(options);
         let mut session = Session::new(test, &cell.toolchain, &options);
+        // A line that fails on a copy of the sandbox would take the log with it.
+        session.parallel = false;
         if let Ok(script) = &mut session.script {
             script.lines.retain(|line| line.line <= self.until);
             for line in script

@@ -173,7 +173,11 @@ fn a_diff_shows_what_was_piped_and_names_the_pass() {
         passes: true,
         ..DiffOptions::default()
     };
-    let diff = diff(&one(GAINS_A_FLAG), &toolchains, options);
+    let diff = diff(
+        &one(&format!("; RUN: true\n{GAINS_A_FLAG}")),
+        &toolchains,
+        options,
+    );
     let output = &diff.steps[0].outputs[0];
     assert_eq!(output.name, "opt | FileCheck");
     let lines = output.hunks[0]
