@@ -37,7 +37,7 @@ pub fn message(text: &str) -> String {
     static RULES: Rules = LazyLock::new(|| {
         compile(&[
             (
-                r#"(^|[ '"`=(,:])(?:\.{0,2}/[!#-&*+\-.0-9;-~]*)*/([A-Za-z0-9_.<])"#,
+                r#"(^|[ '"`=(),:\]}])(?:\.{0,2}/[!#-&*+\-.0-9;-~]*)*/([A-Za-z0-9_.<])"#,
                 "${1}${2}",
             ),
             (r"0x[0-9a-f]{6,}", "<address>"),
@@ -104,6 +104,7 @@ mod tests {
 
     #[test]
     fn a_message_loses_its_folders() {
+        assert_eq!(message("type(0)/llvm/bin/opt: no"), "type(0)opt: no");
         assert_eq!(
             message("/llvm/bin/llc:  cannot open '/src/a/b.ll' at 0x26e76c0, a/b and 1 / 2"),
             "llc: cannot open 'b.ll' at <address>, a/b and 1 / 2"

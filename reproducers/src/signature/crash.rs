@@ -77,7 +77,8 @@ pub(super) fn read(program: &str, exit: Exit, outputs: &[&str]) -> Option<Cause>
     let mut cause = if let Some((condition, file, function)) = assertion(before) {
         report.source_file = Some(file.to_owned());
         // A function's own name does not depend on what was inlined, as the frames do.
-        let site = match is_in_helper || file.ends_with(".h") {
+        let is_vague = function == "run" || function.starts_with("operator");
+        let site = match is_in_helper || is_vague || file.ends_with(".h") {
             true => &caller,
             false => function,
         };
@@ -86,7 +87,7 @@ pub(super) fn read(program: &str, exit: Exit, outputs: &[&str]) -> Option<Cause>
         let said = quoted.map_or(format!("`{condition}`"), |text| format!("\"{text}\""));
         Cause {
             summary: format!("assertion {said} in {site}"),
-            key: format!("{condition} {site}"),
+            key: format!("{condition} {file} {site}"),
             ..Cause::new(FailureKind::Assertion, condition.to_owned())
         }
     } else if let Some((message, file)) = unreachable(before) {
@@ -96,7 +97,8 @@ pub(super) fn read(program: &str, exit: Exit, outputs: &[&str]) -> Option<Cause>
             key: format!("{} {file} {caller}", fold::operands(&message)),
             ..Cause::new(FailureKind::Unreachable, message)
         }
-    } else if let Some(cause) = fatal_error(before) {
+    } else if let Some(mut cause) = fatal_error(before) {
+        cause.key.extend(report.pass.clone());
         cause
     } else {
         let ending = match exit {
@@ -158,17 +160,40 @@ fn fatal_error(output: &str) -> Option<Cause> {
     })
 }
 
-fn verifier_finding(message: &str, before: &str) -> Option<String> {
-    let finding = if message.contains("machine code errors") {
-        let (_, rest) = before.split_once("*** Bad machine code: ")?;
-        rest.lines().next()?.trim_end_matches(" ***")
-    } else if message.starts_with("Broken ") {
-        let is_finding = |line: &&str| line.starts_with(char::is_uppercase);
-        before.lines().find(is_finding)?
+/// What a verifier found first, and in what kind of instruction. `before` precedes its `message`.
+pub(super) fn verifier_finding(message: &str, before: &str) -> Option<String> {
+    let (finding, subject) = if message.contains("machine code errors") {
+        let report = before.split("*** Bad machine code: ").nth(1)?;
+        let instruction = report
+            .lines()
+            .find_map(|line| line.strip_prefix("- instruction: "));
+        let is_opcode = |word: &&str| word.starts_with(char::is_uppercase);
+        let opcode = instruction.and_then(|it| it.split_whitespace().find(is_opcode));
+        (report.lines().next()?.trim_end_matches(" ***"), opcode)
+    } else if message.starts_with("Broken ") || message.ends_with("module is broken!") {
+        let is_finding =
+            |line: &str| line.starts_with(char::is_alphabetic) && !line.contains("warning");
+        let mut lines = before.lines().skip_while(|line| !is_finding(line));
+        (lines.next()?, lines.next().and_then(ir_subject))
     } else {
         return None;
     };
-    Some(fold::message(&shorten(finding)))
+    let subject = subject
+        .map(|subject| format!(" ({subject})"))
+        .unwrap_or_default();
+    Some(fold::message(&shorten(finding)) + &subject)
+}
+
+/// The intrinsic that a line of IR names, or else its opcode.
+fn ir_subject(line: &str) -> Option<&str> {
+    match line.find("@llvm.") {
+        Some(start) => line[start..].split(['(', ' ']).next(),
+        None => {
+            let instruction = line.strip_prefix("  ")?;
+            let operation = instruction.split_once(" = ").map_or(instruction, |it| it.1);
+            operation.split(' ').next()
+        }
+    }
 }
 
 fn stack(dump: &str) -> CrashReport {
@@ -176,7 +201,11 @@ fn stack(dump: &str) -> CrashReport {
     for line in dump.lines().map(str::trim_start) {
         if let Some((_, entry)) = line.split_once(".\tRunning pass ") {
             let mut quoted = entry.split(['\'', '"']).skip(1).step_by(2);
-            report.pass = quoted.next().map(shorten);
+            // A pass's parameters, in angle brackets, grow from release to release.
+            report.pass = quoted
+                .next()
+                .and_then(|pass| pass.split('<').next())
+                .map(shorten);
             let function = quoted.next().filter(|_| entry.contains(" on function "));
             report.function = function.map(|name| shorten(name.trim_start_matches('@')));
         } else if let Some((depth, frame)) =

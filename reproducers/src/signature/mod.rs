@@ -164,20 +164,23 @@ pub(crate) fn culprit(stages: &[Stage]) -> Option<&Stage> {
 
 /// The line in which a program says why it gave up.
 fn complaint(program: &str, exit: Exit, outputs: &[&str]) -> String {
-    const MARKS: [&str; 5] = [
-        "error:",
-        "ERROR:",
-        "Unknown command line argument",
-        " option: ",
-        "unknown pass name",
-    ];
+    let signed = format!("{program}: ");
+    let is_error = |line: &str| line.contains("error:") || line.contains("ERROR:");
+    let is_signed = |line: &str| {
+        let first_word = line.split_inclusive(' ').next().unwrap_or_default();
+        path::file_name(first_word) == signed && !line.to_lowercase().contains("warning:")
+    };
     let marked = outputs.iter().find_map(|output| {
-        let is_marked = |line: &str| MARKS.iter().any(|mark| line.contains(mark));
-        let mut lines = output.lines().skip_while(|line| !is_marked(line));
-        let (line, next) = (lines.next()?, lines.next().unwrap_or_default());
+        let earlier = output
+            .split_inclusive('\n')
+            .take_while(|line| !is_error(line) && !is_signed(line));
+        let (before, rest) = output.split_at(earlier.map(str::len).sum());
+        let mut lines = rest.lines();
+        let line = lines.next()?;
         // `clang -verify` and others only introduce the cause in their first line.
-        let is_heading = line.trim_end().ends_with(':');
-        Some(format!("{line} {}", if is_heading { next } else { "" }))
+        let next = lines.next().filter(|_| line.trim_end().ends_with(':'));
+        let detail = crash::verifier_finding(line, before).or(next.map(String::from));
+        Some(format!("{line} {}", detail.unwrap_or_default()))
     });
     let first = || {
         let mut lines = outputs.first()?.lines();

@@ -58,6 +58,30 @@ fn verifier_errors_are_known_by_what_was_found() {
 }
 
 #[test]
+fn verifier_errors_in_different_instructions_differ() {
+    let machine = |opcode| {
+        let report =
+            format!("*** Bad machine code: No ***\n- instruction: 16B\t%1:gr32 = {opcode} %0");
+        crash(
+            &format!("{report}\nLLVM ERROR: Found 1 machine code errors."),
+            &[],
+        )
+        .id
+    };
+    assert_ne!(machine("ADD32rr"), machine("MOV32rr"));
+    let ir = |line| {
+        crash(
+            &format!("no good\n{line}\nLLVM ERROR: Broken module found"),
+            &[],
+        )
+        .id
+    };
+    assert_eq!(ir("  %a = add i8 1, 2"), ir("  %0 = add nsw i32 %x, 2"));
+    assert_ne!(ir("  %a = add i8 1, 2"), ir("  %a = load i8, ptr %p"));
+    assert_ne!(ir("ptr @llvm.frexp.f32"), ir("ptr @llvm.coro.end"));
+}
+
+#[test]
 fn a_node_that_cannot_be_selected_is_known_by_its_type_and_opcode() {
     let of = |node| crash(&format!("LLVM ERROR: Cannot select: {node}"), &[]).id;
     assert_eq!(
