@@ -13,7 +13,7 @@ import {
   verdict,
   view,
 } from "./helpers";
-import { ATTRIBUTES, CRASH, LONG, SUM, SUM_FIXED } from "./samples";
+import { CRASH, LONG, OFFSET, SUM, SUM_FIXED } from "./samples";
 
 test("a FileCheck error leads to the directive and to the input", async ({ page, request }) => {
   await page.goto(await store(request, { text: SUM }));
@@ -98,14 +98,13 @@ test("ROCm layouts make rows, trees, diffs and bisections", async ({ page }) => 
 
 test("the diff unfolds, and names the first pass that differs", async ({ page, request }) => {
   needsReleases(19, 22);
-  const text = `${ATTRIBUTES}${[1, 2, 3, 4].map((it) => `@g${it} = global i8 0\n`).join("")}`;
-  await page.goto(`${await store(request, { text })}?t=19,22&view=diff`);
+  await page.goto(`${await store(request, { text: OFFSET })}?t=19,22&view=diff`);
   const changes = page.getByRole("region", { name: "Differences in opt | FileCheck" });
   await expect(changes).not.toContainText("@g1");
   await changes.getByRole("link", { name: "unchanged lines" }).first().click();
   await expect(changes).toContainText("@g1");
   await page.getByLabel("First pass that differs").check();
-  await expect(page.getByRole("region", { name: "Passes" })).toContainText("FunctionAttrs");
+  await expect(page.getByRole("region", { name: "Passes" })).toContainText("InstCombine");
 });
 
 test("a diff of 50,000 lines keeps few of them in the document", async ({ page, request }) => {

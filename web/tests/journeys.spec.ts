@@ -58,7 +58,7 @@ async function investigate(page: Page, browser: Browser) {
   await view(page, "Diff").click();
   const changes = page.getByRole("region", { name: "Differences in opt | FileCheck" });
   await expect(changes.locator(".removed mark").first()).toContainText("nocapture");
-  await expect(changes.locator(".added mark").first()).toContainText("captures");
+  await expect(changes.locator(".added mark", { hasText: "captures" })).toBeVisible();
   const shared = await copied(page, "link");
 
   await view(page, "Bisect").click();
@@ -73,7 +73,7 @@ async function investigate(page: Page, browser: Browser) {
   const reviewer = await (await browser.newContext()).newPage();
   await reviewer.goto(shared);
   await expect(verdict(reviewer)).toHaveText(REGRESSION);
-  await expect(reviewer.locator(".added mark").first()).toContainText("captures");
+  await expect(reviewer.locator(".added mark", { hasText: "captures" })).toBeVisible();
   await expect(editor(reviewer)).toContainText("ptr nocapture readonly");
   await reviewer.context().close();
 }

@@ -12,6 +12,18 @@ define i32 @first(ptr %p) {
 
 export const ATTRIBUTES_FIXED = ATTRIBUTES.replace("nocapture readonly", "{{.*}}readonly{{.*}}");
 
+/** InstCombine adds `nuw` to this offset in LLVM 22, and not in 19. */
+export const OFFSET = `; RUN: opt -passes=sroa,instcombine -S %s | FileCheck %s
+; CHECK: getelementptr inbounds i8
+@g1 = global i8 0
+@g2 = global i8 0
+@g3 = global i8 0
+define ptr @next(ptr %p) {
+  %q = getelementptr inbounds i8, ptr %p, i64 4
+  ret ptr %q
+}
+`;
+
 /** Fails on any clang, the starter included. */
 export const SUM = `// RUN: %clang -E -P %s | FileCheck %s
 #define TOTAL 41

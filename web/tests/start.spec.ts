@@ -53,6 +53,7 @@ test("reading needs no token, and writing asks for one", async ({ page, request 
   await page.goto(process.env.TOKEN_SERVER + path);
   await expect(verdict(page)).toHaveText(/^fails on/);
   await expect(editor(page)).toContainText("Shared.");
+  await expect(page.getByRole("alert")).toHaveCount(0);
   await page.getByRole("link", { name: "Input, line" }).click();
   await expect(page.locator(".row.target")).toContainText("int total = 41;");
 

@@ -155,7 +155,7 @@ impl Reply {
     pub async fn send_result(&self, kind: Kind, job: JobRecord) -> Result<Response, Problem> {
         let mut job = self.wait_for(kind, job, Duration::from_secs(60)).await?;
         match (job.result.take(), job.error.take()) {
-            (Some(_), _) if self.wants_markdown => Ok(self.markdown(&job)),
+            (Some(_), _) if self.wants_markdown && matches!(kind, Kind::Diff) => Ok(self.markdown(&job)),
             (Some(result), _) => Ok(raw_json(result)),
             (None, Some(error)) => Err(Problem::invalid(error)),
             (None, None) => Ok((StatusCode::ACCEPTED, [(header::RETRY_AFTER, 1)]).into_response()),

@@ -6,7 +6,7 @@ import { useAction, useLoad } from "../ui/loading";
 import { Problem, Waiting } from "../ui/Notice";
 import { isFailure } from "../ui/Status";
 import { BotRecord } from "./BotRecord";
-import { cellOf, outcomeAt, ownLayout, parseCell } from "./cells";
+import { cellOf, gridOf, outcomeAt, ownLayout, parseCell } from "./cells";
 import { useDraft } from "./draft";
 import { Grid } from "./Grid";
 import { Headline } from "./Headline";
@@ -51,12 +51,15 @@ export function BundlePage({ id, query }: { id: string; query: URLSearchParams }
   }
 
   const releases = offers.value.toolchains.filter((it) => it.release).map((it) => it.name);
+  const wanted = {
+    toolchains: listed("t") ?? releases,
+    layouts: listed("rocm") ?? [ownLayout(bundle)],
+  };
+  const isComplete = gridOf(wanted).every((cell) => outcomeAt(run.outcomes, cell));
   const shown = run.matrix?.runs.map(cellOf);
-  const toolchains = [...new Set(shown?.map((it) => it.toolchain) ?? listed("t") ?? releases)];
-  const layouts = [
-    ...new Set(shown?.map((it) => it.rocm) ?? listed("rocm") ?? [ownLayout(bundle)]),
-  ];
-  const cells = layouts.flatMap((rocm) => toolchains.map((toolchain) => ({ toolchain, rocm })));
+  const toolchains = [...new Set(shown?.map((it) => it.toolchain) ?? wanted.toolchains)];
+  const layouts = [...new Set(shown?.map((it) => it.rocm) ?? wanted.layouts)];
+  const cells = gridOf({ toolchains, layouts });
   const outcomes = cells.flatMap((cell) => outcomeAt(run.outcomes, cell) ?? []);
 
   const asked = parseCell(query.get("cell"));
@@ -85,7 +88,7 @@ export function BundlePage({ id, query }: { id: string; query: URLSearchParams }
     <main class="bundle">
       <Headline bundle={bundle} run={run} done={outcomes.length} total={cells.length} />
       <div class="results stack">
-        <Problem of={run} />
+        {!isComplete && <Problem of={run} />}
         <Grid
           {...{ toolchains, layouts, run }}
           offers={offers.value}

@@ -1,4 +1,3 @@
-import { useState } from "preact/hooks";
 import { changed, go, Link } from "../address";
 import type { Layouts, Outcome, Toolchains } from "../api/types";
 import { isFailure, LOOKS } from "../ui/Status";
@@ -15,7 +14,6 @@ interface Props {
 
 /** Toolchains across and ROCm layouts down. */
 export function Grid({ toolchains, layouts, offers, run, chosen }: Props) {
-  const [choosing, setChoosing] = useState(false);
   const hasRocm = layouts.join() !== NO_ROCM;
   const groupOf = (outcome: Outcome) =>
     run.matrix?.groups.find((group) => group.runs.includes(run.outcomes.indexOf(outcome)));
@@ -71,14 +69,11 @@ export function Grid({ toolchains, layouts, offers, run, chosen }: Props) {
           </tbody>
         </table>
       </div>
-      <details onToggle={(event) => setChoosing(event.currentTarget.open)}>
+      <details>
         <summary class="quiet">Choose toolchains and ROCm layouts</summary>
-        {choosing && (
-          <>
-            <Choice legend="Toolchains" name="t" all={offers.toolchains} chosen={toolchains} />
-            <Choice legend="ROCm layouts" name="rocm" all={offers.layouts} chosen={layouts} />
-          </>
-        )}
+
+        <Choice legend="Toolchains" name="t" all={offers.toolchains} chosen={toolchains} />
+        <Choice legend="ROCm layouts" name="rocm" all={offers.layouts} chosen={layouts} />
       </details>
     </section>
   );

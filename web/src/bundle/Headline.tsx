@@ -1,5 +1,5 @@
 import { ROOT } from "../api/http";
-import { markdownOf } from "../api/jobs";
+
 import type { Bundle, Matrix } from "../api/types";
 import { Copy } from "../ui/Copy";
 import { cellOf, ownLayout } from "./cells";
@@ -14,7 +14,7 @@ interface Props {
 }
 
 /** The verdict, and the ways to take it elsewhere. */
-export function Headline({ bundle, run: { matrix, job, error }, done, total }: Props) {
+export function Headline({ bundle, run: { matrix, job, error, report }, done, total }: Props) {
   const progress =
     job?.state === "queued" ? "Waiting for a worker…" : `Running… ${done} of ${total}`;
   return (
@@ -33,7 +33,7 @@ export function Headline({ bundle, run: { matrix, job, error }, done, total }: P
           disabled={!matrix}
           text={() => (matrix ? command(bundle, matrix) : "")}
         />
-        <Copy what="Markdown" disabled={!job?.result} text={() => markdownOf(job?.path ?? "")} />
+        <Copy what="Markdown" disabled={!matrix} text={report} />
         <a class="button" href={`${ROOT}/bundles/${bundle.id}/download`} download>
           Download bundle
         </a>

@@ -22,9 +22,7 @@ export function LayoutView({ bundle, name }: { bundle: Bundle; name: string }) {
   const { description, files } = layout.value;
   return (
     <>
-      <p>
-        <strong>Layout {name}.</strong> {description}
-      </p>
+      <h2 class="words">{description}</h2>
       {files.length > 0 ? (
         <section class="tree" aria-label={`Files of layout ${name}`}>
           <Children of={treeOf(files)} prefix="/" />

@@ -49,7 +49,9 @@ export function Source({ bundle, isCurrent, draft, chosen, failing, jump, saving
   const isLoading = !isCurrent || (isText && original.value === undefined);
   const standIn = isLoading && typed?.path === path ? typed.text : undefined;
   const text = draft.changes[path] ?? original.value ?? standIn;
-  useEffect(() => setTyped(undefined), [original.value]);
+  useEffect(() => {
+    if (original.value !== undefined) setTyped(undefined);
+  }, [original.value]);
 
   const edit = (path: string, text: string) => {
     setTyped({ path, text });

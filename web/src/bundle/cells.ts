@@ -22,6 +22,17 @@ export function parseCell(key: string | null): Cell | undefined {
   return toolchain ? { toolchain, rocm: rest.join("/") || NO_ROCM } : undefined;
 }
 
+/** Row by row. */
+export function gridOf({
+  toolchains,
+  layouts,
+}: {
+  toolchains: string[];
+  layouts: string[];
+}): Cell[] {
+  return layouts.flatMap((rocm) => toolchains.map((toolchain) => ({ toolchain, rocm })));
+}
+
 export function outcomeAt(outcomes: Outcome[], cell: Cell): Outcome | undefined {
   return outcomes.find((outcome) => keyOf(cellOf(outcome)) === keyOf(cell));
 }

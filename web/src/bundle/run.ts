@@ -1,5 +1,5 @@
 import { get } from "../api/http";
-import { follow, type Progress } from "../api/jobs";
+import { follow, markdownOf, type Progress } from "../api/jobs";
 import type { Matrix, Outcome } from "../api/types";
 import { type Loading, useLoad } from "../ui/loading";
 
@@ -9,6 +9,8 @@ export interface Run extends Pick<Loading<unknown>, "error" | "retry"> {
   /** The verdict and the groups, once all cells are known. */
   matrix?: Matrix;
   job?: Progress<Matrix, Outcome>;
+  /** The Markdown report. */
+  report: () => Promise<string>;
 }
 
 /**
@@ -28,5 +30,11 @@ export function useRun(bundle: string, toolchains?: string[], rocm?: string[]): 
 
   const matrix = value?.result ?? (error && known?.runs.length ? known : undefined);
   const outcomes = matrix?.runs ?? [...(value?.parts ?? []), ...(known?.runs ?? [])];
-  return { outcomes, matrix, job: value, error, retry };
+  const report = async () => {
+    const job = value?.result
+      ? value
+      : await follow("runs", request, new AbortController().signal, () => {});
+    return markdownOf(job.path);
+  };
+  return { outcomes, matrix, report, job: value, error, retry };
 }

@@ -1,23 +1,43 @@
 import { useMemo } from "preact/hooks";
 import { changed, Link } from "../address";
 import type { DiffLine, OutputDiff } from "../api/types";
+import { Fold } from "../ui/Fold";
 import { Rows } from "../ui/Rows";
 import { type Row, rowsOf } from "./rows";
 
 const SIGNS = { same: " ", removed: "−", added: "+" };
 
-/** The differences in one output. */
-export function Changes({
-  output,
-  label,
-  isSplit,
-}: {
+interface Props {
   output: OutputDiff;
   label: string;
   isSplit: boolean;
-}) {
+  isOpen: boolean;
+}
+
+/** The differences in one output. */
+export function Changes({ output, label, isSplit, isOpen }: Props) {
+  const { name, removed, added, sizes, hunks } = output;
+  // Where one side printed nothing, half of a split view would be blank.
+  const hasBothSides = (["before", "after"] as const).every((side) =>
+    hunks.some(({ lines }) => lines.some((line) => line[side])),
+  );
+  const summary = (
+    <>
+      {name}{" "}
+      <small>{sizes ? `${sizes[0]} → ${sizes[1]} bytes, not text` : `−${removed} +${added}`}</small>
+    </>
+  );
+  if (hunks.length === 0) return <p class="caption">{summary}</p>;
+  return (
+    <Fold summary={summary} isOpen={isOpen}>
+      <Lines output={output} label={label} isSplit={isSplit && hasBothSides} />
+    </Fold>
+  );
+}
+
+function Lines({ output, label, isSplit }: Omit<Props, "isOpen">) {
   const rows = useMemo(() => rowsOf(output, isSplit), [output, isSplit]);
-  const { name, removed, added, sizes, hunks, focus } = output;
+  const { name, hunks, focus } = output;
   const telling = hunks[focus[0]]?.lines[focus[1]];
   const target = useMemo(
     () => rows.findIndex((it) => !("folded" in it) && [it.left, it.right].includes(telling)),
@@ -44,24 +64,7 @@ export function Changes({
   };
 
   return (
-    <div>
-      <h3 class="caption">
-        {name}{" "}
-        {!sizes && (
-          <small>
-            −{removed} +{added}
-          </small>
-        )}
-      </h3>
-      {sizes && (
-        <p class="quiet">
-          The bytes differ and are not text: {sizes[0]} bytes, then {sizes[1]}.
-        </p>
-      )}
-      {rows.length > 0 && (
-        <Rows class="tall" label={`Differences in ${name}, ${label}`} {...{ rows, row, target }} />
-      )}
-    </div>
+    <Rows class="tall" label={`Differences in ${name}, ${label}`} {...{ rows, row, target }} />
   );
 }
 

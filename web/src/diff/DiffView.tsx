@@ -1,4 +1,3 @@
-import { useState } from "preact/hooks";
 import { changed, go } from "../address";
 import { query as toQuery } from "../api/http";
 import { computed } from "../api/jobs";
@@ -6,6 +5,7 @@ import type { Diff, Outcome, PassDiff } from "../api/types";
 import { type Cell, cellOf, keyOf, labelOf, layoutToAsk, parseCell } from "../bundle/cells";
 import type { ViewProps } from "../bundle/Views";
 import { describeEnding } from "../output/ending";
+import { Fold } from "../ui/Fold";
 import { useLoad } from "../ui/loading";
 import { Problem, Waiting } from "../ui/Notice";
 import { Segments, Switch } from "../ui/Options";
@@ -107,25 +107,22 @@ interface StepProps {
 }
 
 function StepChanges({ step, isOpen, isSplit }: StepProps) {
-  const [open, setOpen] = useState(isOpen);
   const label = `RUN line ${step.line}`;
+  const summary = (
+    <>
+      <b>{label}</b>
+      <span class="ending none">
+        {describeEnding(step.before)} → {describeEnding(step.after)}
+      </span>
+    </>
+  );
   return (
-    <details class="step" open={open} onToggle={(event) => setOpen(event.currentTarget.open)}>
-      <summary>
-        <b>{label}</b>
-        <span class="ending none">
-          {describeEnding(step.before)} → {describeEnding(step.after)}
-        </span>
-      </summary>
-      {open && (
-        <div class="stack">
-          <pre class="inset command">{step.command}</pre>
-          {step.outputs.map((output, at) => (
-            <Changes key={at} {...{ output, label, isSplit }} />
-          ))}
-        </div>
-      )}
-    </details>
+    <Fold class="step" summary={summary} isOpen={isOpen}>
+      <pre class="inset command">{step.command}</pre>
+      {step.outputs.map((output, at) => (
+        <Changes key={at} isOpen={at === 0} {...{ output, label, isSplit }} />
+      ))}
+    </Fold>
   );
 }
 
@@ -142,7 +139,9 @@ function Passes({ diff, passes, isSplit }: { diff: Diff; passes: PassDiff; isSpl
   return (
     <section class="stack" aria-label="Passes">
       <p class="sentence">{passes.verdict}</p>
-      {passes.first && <Changes output={passes.first.output} label="by pass" isSplit={isSplit} />}
+      {passes.first && (
+        <Changes output={passes.first.output} label="by pass" isOpen isSplit={isSplit} />
+      )}
       {only(diff.before.label, passes.only_before)}
       {only(diff.after.label, passes.only_after)}
     </section>

@@ -1,8 +1,9 @@
 /** The text that a run piped from one command to the next, or wrote to a file. */
 
-import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useEffect, useMemo, useRef } from "preact/hooks";
 import { changed, Link } from "../address";
 import type { Artifact, Outcome } from "../api/types";
+import { Fold } from "../ui/Fold";
 import type { Loading } from "../ui/loading";
 import { Problem, Waiting } from "../ui/Notice";
 import { Text } from "./Text";
@@ -19,18 +20,15 @@ interface Props {
 }
 
 export function Captured({ title, size, artifact, capture }: Props) {
-  const [open, setOpen] = useState(false);
-  const toggle = ({ currentTarget }: { currentTarget: HTMLDetailsElement }) => {
-    setOpen(currentTarget.open);
-    capture.want();
-  };
+  const summary = (
+    <>
+      {title} <small>{size.toLocaleString("en")} bytes</small>
+    </>
+  );
   return (
-    <details onToggle={toggle}>
-      <summary class="caption">
-        {title} <small>{size.toLocaleString("en")} bytes</small>
-      </summary>
-      {open && <Content label={title} text={artifact?.text} capture={capture} />}
-    </details>
+    <Fold summary={summary} onOpen={capture.want}>
+      <Content label={title} text={artifact?.text} capture={capture} />
+    </Fold>
   );
 }
 

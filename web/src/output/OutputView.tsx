@@ -12,6 +12,14 @@ import { type Capture, CheckInput } from "./Captured";
 import { StepView } from "./StepView";
 import type { Linker } from "./Text";
 
+const LEADS: Partial<Record<Signature["kind"], string>> = {
+  assertion: "Assertion failed: ",
+  unreachable: "Unreachable code ran: ",
+  "fatal-error": "Fatal error: ",
+};
+/** The whole backtrace is in the RUN line's output. */
+const TOP_FRAMES = 8;
+
 /** One cell: why it failed, and then each RUN line. */
 export function OutputView({ bundle, query, outcome, onGoTo }: ViewProps) {
   const cell = cellOf(outcome);
@@ -46,9 +54,9 @@ export function OutputView({ bundle, query, outcome, onGoTo }: ViewProps) {
         <StatusMark status={status} />
         <h2>{labelOf(cell)}</h2>
       </div>
-      {reason && <p class="sentence">{reason}</p>}
+      {reason && <p class="words">{reason}</p>}
       {notes.map((note) => (
-        <p key={note} class="quiet sentence">
+        <p key={note} class="quiet words">
           {note}
         </p>
       ))}
@@ -67,10 +75,10 @@ export function OutputView({ bundle, query, outcome, onGoTo }: ViewProps) {
 }
 
 function Cause({ signature, link }: { signature: Signature; link: Linker }) {
-  const { summary, message, check, crash } = signature;
+  const { kind, summary, message, check, crash } = signature;
   return (
     <section class="cause stack" aria-label="Cause">
-      <h3>{check ? message : crash && message ? message : summary}</h3>
+      <h3>{check || (crash && message) ? (LEADS[kind] ?? "") + message : summary}</h3>
       {check && (
         <dl>
           <dt>{link(check.file, check.line, `Check, line ${check.line}`)}</dt>
@@ -97,7 +105,7 @@ function Cause({ signature, link }: { signature: Signature; link: Linker }) {
       )}
       {crash && crash.frames.length > 0 && (
         <ol class="frames" aria-label="Backtrace">
-          {crash.frames.map((frame, depth) => (
+          {crash.frames.slice(0, TOP_FRAMES).map((frame, depth) => (
             <li key={depth}>
               <span class="quiet">#{depth}</span> {frame}
             </li>

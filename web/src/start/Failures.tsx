@@ -33,7 +33,7 @@ export function Failures({ failures, onSupply }: Props) {
               )}
             </div>
             {[...(error && missing.length === 0 ? [error] : []), ...notes].map((note) => (
-              <p key={note} class="quiet sentence">
+              <p key={note} class="quiet words">
                 {note}
               </p>
             ))}

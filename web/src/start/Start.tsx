@@ -53,7 +53,7 @@ export function Start() {
 
   return (
     <main class="start" onDragOver={drag} onDragLeave={drag} onDrop={drag}>
-      <h1>See an LLVM test fail, on every release</h1>
+      <h1>Run an LLVM test on every release</h1>
       <p class="lead">
         Real llc, clang and FileCheck run it in a sandbox. You get the version where it changed, the
         difference, and a link to share.
