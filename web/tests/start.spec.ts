@@ -1,6 +1,6 @@
 import { expect } from "@playwright/test";
 import { drop, editor, paste, repro, store, test, verdict } from "./helpers";
-import { logOf, SUM } from "./samples";
+import { CRASH, logOf, SUM } from "./samples";
 
 test("a test and its inputs are dropped together", async ({ page }) => {
   await drop(page, {
@@ -12,6 +12,22 @@ test("a test and its inputs are dropped together", async ({ page }) => {
   await page.getByRole("link", { name: "data.bin" }).click();
   const address = await page.getByRole("link", { name: "Download this" }).getAttribute("href");
   expect([...(await (await page.request.get(address ?? "")).body())]).toEqual([0xff, 0, 0xfe]);
+});
+
+test("a test that is not UTF-8 keeps its bytes", async ({ page }) => {
+  const bytes = Buffer.from(`${SUM}// caf\u00e9\n`, "latin1");
+  await drop(page, { "latin.c": bytes });
+  const address = await page.getByRole("link", { name: "Download this" }).getAttribute("href");
+  expect(await (await page.request.get(address ?? "")).body()).toEqual(bytes);
+});
+
+test("clang's crash reproducer is dropped as a pair", async ({ page }) => {
+  const script = `# Crash reproducer for clang version 22.1.8
+ "/usr/bin/clang-22" "-cc1" "-triple" "x86_64-unknown-linux-gnu" "-fsyntax-only" "-x" "c" "a-1f2e3d.c"
+`;
+  await drop(page, { "a-1f2e3d.c": CRASH, "a-1f2e3d.sh": script });
+  await page.getByRole("link", { name: /^Open/ }).click();
+  await expect(verdict(page)).toHaveText(/fails/);
 });
 
 test("a log dropped with its test needs nothing more", async ({ page }) => {
@@ -27,6 +43,9 @@ test("what cannot be run says why, and is kept", async ({ page }) => {
   await expect(page.getByRole("alert")).toContainText("neither a RUN line nor a lit failure");
   await page.reload();
   await expect(page.getByLabel("A test or a log")).toHaveValue("int main() {}");
+
+  await paste(page, SUM.replace(/^/gm, "> "));
+  await expect(page.getByRole("alert")).toContainText("quoted as in a mail");
 
   await drop(page, { "cut.tar.zst": Buffer.from([0x28, 0xb5, 0x2f, 0xfd, 1]) });
   await expect(page.getByRole("alert")).toContainText("cut off or damaged");

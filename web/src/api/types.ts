@@ -23,6 +23,7 @@ export type Outcome = Schemas["Outcome"];
 export type OutputDiff = Schemas["OutputDiff"];
 export type PassDiff = Schemas["PassDiff"];
 export type Probe = Schemas["Probe"];
+export type Server = Schemas["ServerDescription"];
 export type Signature = Schemas["Signature"];
 export type Status = Schemas["Status"];
 export type Step = Schemas["Step"];

@@ -54,6 +54,7 @@ export function BisectView({ bundle, query, outcome, releases }: ViewProps) {
         {names.map((name) => {
           const probe = probes.find((it) => it.name === name);
           const look = probe && LOOKS[probe.status];
+          const why = probe?.signature?.summary ?? probe?.reason ?? undefined;
           const role = name === before ? "before" : name === after ? "after" : "";
           return (
             <li key={name} class={`${look?.tone ?? "none"} ${role}`}>
@@ -61,10 +62,11 @@ export function BisectView({ bundle, query, outcome, releases }: ViewProps) {
                 {look?.sign ?? (!job.error && <Pending />)}
               </span>
               <b>{versionOf(name)}</b>
-              <small title={probe?.signature?.summary ?? probe?.reason ?? undefined}>
+              <small title={why}>
                 {probe?.status === "UNSUPPORTED" ? "skipped" : probe?.status}
               </small>
               {role === "after" && <em>{result?.direction}</em>}
+              {isLong && <span class="why quiet">{why}</span>}
             </li>
           );
         })}

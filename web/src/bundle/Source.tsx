@@ -4,6 +4,7 @@ import { query, ROOT, send } from "../api/http";
 import type { Bundle } from "../api/types";
 import { contentOf, folderOf, type Picked } from "../files";
 import { FileButton } from "../ui/FileButton";
+import { fieldOf } from "../ui/forms";
 import { RUN_KEYS, useRunKeys } from "../ui/keys";
 import { useLoad } from "../ui/loading";
 import { Problem, Waiting } from "../ui/Notice";
@@ -69,7 +70,7 @@ export function Source({ bundle, isCurrent, draft, chosen, failing, jump, saving
   };
   const create = (event: SubmitEvent) => {
     event.preventDefault();
-    const path = folder + new FormData(event.target as HTMLFormElement).get("name");
+    const path = folder + fieldOf(event, "name");
     if (paths.includes(path)) go(linkTo(path));
     else add([{ path, file: new Blob([]) }]);
   };

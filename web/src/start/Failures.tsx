@@ -1,19 +1,28 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import { Link } from "../address";
-import type { ImportedFailure } from "../api/types";
+import { get } from "../api/http";
+import type { ImportedFailure, Server } from "../api/types";
 import type { Picked } from "../files";
 import { FileButton } from "../ui/FileButton";
+import { fieldOf } from "../ui/forms";
+import { useLoad } from "../ui/loading";
 import { StatusMark } from "../ui/Status";
 
 interface Props {
   failures: ImportedFailure[];
   onSupply: (input: Picked) => void;
+  onCommit: (commit: string) => void;
 }
 
 /** A log's failures to choose from, each with the inputs that the server lacks. */
-export function Failures({ failures, onSupply }: Props) {
+export function Failures({ failures, onSupply, onCommit }: Props) {
   const heading = useRef<HTMLHeadingElement>(null);
   useEffect(() => heading.current?.focus(), []);
+  const server = useLoad("server", () => get<Server>("/server"));
+  const submit = (event: SubmitEvent) => {
+    event.preventDefault();
+    onCommit(fieldOf(event, "commit"));
+  };
   return (
     <section aria-labelledby="failures">
       <h2 id="failures" tabIndex={-1} ref={heading}>
@@ -43,6 +52,15 @@ export function Failures({ failures, onSupply }: Props) {
           </li>
         ))}
       </ul>
+      {server.value?.source && (
+        <form class="bar commit" onSubmit={submit}>
+          <label class="quiet">
+            Inputs come from the server's checkout, at commit{" "}
+            <input name="commit" placeholder="its work tree" />
+          </label>
+          <button type="submit">Import again</button>
+        </form>
+      )}
     </section>
   );
 }

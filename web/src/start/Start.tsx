@@ -9,7 +9,7 @@ import { RUN_KEYS, useRunKeys } from "../ui/keys";
 import { useAction, useLoad } from "../ui/loading";
 import { Problem, Waiting } from "../ui/Notice";
 import { Failures } from "./Failures";
-import { type Log, supply, take } from "./intake";
+import { importLog, type Log, supply, take } from "./intake";
 
 const PLACEHOLDER = `Paste a test with RUN lines, or a bot's mail or log.
 Or drop a bundle, or a test and its inputs.`;
@@ -82,6 +82,9 @@ export function Start() {
       {log && (
         <Failures
           failures={log.failures}
+          onCommit={(commit) =>
+            action.start(async () => setLog(await importLog({ ...log, commit })))
+          }
           onSupply={(input) => action.start(async () => setLog(await supply(log, [input])))}
         />
       )}

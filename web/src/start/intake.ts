@@ -1,6 +1,6 @@
 /** Works out whether the user brought a bundle, a log or a test, and sends it to the server. */
 
-import { post } from "../api/http";
+import { post, query } from "../api/http";
 import type { BundleLink, Content, ImportedFailure, ImportedLog } from "../api/types";
 import { contentOf, nameOf, type Picked } from "../files";
 
@@ -8,6 +8,8 @@ export interface Log {
   text: Blob;
   /** Inputs that the user supplied, by their paths in the source tree. */
   files: Record<string, Content>;
+  /** The commit of the server's checkout that the other inputs come from. */
+  commit?: string;
   failures: ImportedFailure[];
 }
 
@@ -16,7 +18,7 @@ export type Taken = { bundle: BundleLink } | { log: Log };
 const ZSTD_MAGIC = "40,181,47,253";
 const RUN_LINE = /^[^\w\n>]*(?:REM +)?RUN:(?! at line)/m;
 /** lit names a test `Suite :: path`. Only the server can tell whether such a text is a log. */
-const LOG_SIGN = /\w :: \S|Stack dump:/;
+const LOG_SIGN = /\w :: \S|Stack dump:|^# Crash reproducer for/;
 
 /** `picked` is a pasted text, which has no path, or one or more files. */
 export async function take(picked: Picked[]): Promise<Taken> {
@@ -34,8 +36,11 @@ export async function take(picked: Picked[]): Promise<Taken> {
   const [test] = tests.toSorted((a, b) => a.path.split("/").length - b.path.split("/").length);
   const mayBeLog = read.find(({ text }) => LOG_SIGN.test(text)) ?? (test ? undefined : first);
   if (mayBeLog) {
-    const log = await importLog(mayBeLog.file, {});
+    const log = await importLog({ text: mayBeLog.file, files: {} });
     if (log.failures.length > 0) return { log: await supplyByName(log, picked) };
+  }
+  if (!test && /^>[>\W]*RUN:(?! at line)/m.test(first.text)) {
+    throw new Error("This test is quoted as in a mail. Remove the “>” before its lines.");
   }
   if (!test) {
     throw new Error(
@@ -47,25 +52,30 @@ export async function take(picked: Picked[]): Promise<Taken> {
   const others = picked.filter(({ file }) => file !== test.file);
   const files = Object.fromEntries(await Promise.all(others.map(entryOf)));
   const name = test.path || undefined;
-  return { bundle: await post("/bundles", { name, text: test.text, files }) };
+  const bundle = await post<BundleLink>("/bundles", { name, text: test.text, files });
+  const exact = await contentOf(test.file);
+  if (typeof exact === "string") return { bundle };
+  // The API takes a new test only as text, but an edit as any bytes.
+  return { bundle: await post("/bundles", { base: bundle.id, files: { [test.path]: exact } }) };
 }
 
 async function entryOf({ path, file }: Picked): Promise<[string, Content]> {
   return [path, await contentOf(file)];
 }
 
-async function importLog(text: Blob, files: Log["files"]): Promise<Log> {
+export async function importLog({ text, files, commit }: Omit<Log, "failures">): Promise<Log> {
   const body =
     Object.keys(files).length > 0
       ? { log: await text.text(), files }
       : new Blob([text], { type: "text/plain" });
-  return { text, files, failures: (await post<ImportedLog>("/logs", body)).failures };
+  const { failures } = await post<ImportedLog>(`/logs${query({ commit })}`, body);
+  return { text, files, commit, failures };
 }
 
 /** Imports the log again, with more of the inputs that the server lacks. */
 export async function supply(log: Log, inputs: Picked[]): Promise<Log> {
   const added = Object.fromEntries(await Promise.all(inputs.map(entryOf)));
-  return importLog(log.text, { ...log.files, ...added });
+  return importLog({ ...log, files: { ...log.files, ...added } });
 }
 
 /** Supplies the missing inputs that are among `picked`. A test may then name more of them. */

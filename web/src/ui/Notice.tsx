@@ -2,6 +2,8 @@ import type { ComponentChildren } from "preact";
 import { ApiError } from "../api/http";
 import { recall, remember } from "../storage";
 
+import { fieldOf } from "./forms";
+
 export function Waiting({ children }: { children: ComponentChildren }) {
   return (
     <p class="waiting" role="status">
@@ -31,7 +33,7 @@ export function Problem({ of: { error, retry } }: { of: { error?: Error; retry: 
 function TokenForm({ retry }: { retry: () => void }) {
   const submit = (event: SubmitEvent) => {
     event.preventDefault();
-    remember("token", String(new FormData(event.target as HTMLFormElement).get("token")).trim());
+    remember("token", fieldOf(event, "token"));
     retry();
   };
   return (
