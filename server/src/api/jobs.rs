@@ -23,17 +23,6 @@ use crate::task::Kind;
 const MAX_WAIT: f64 = 300.0;
 const MARKDOWN: &str = "text/markdown; charset=utf-8";
 
-/// The schema of a job. [`to_json`] writes one without parsing its result again.
-#[derive(Serialize, ToSchema)]
-pub struct Job<T> {
-    id: String,
-    state: JobState,
-    /// Present once the job is done.
-    result: Option<T>,
-    /// Why the job failed.
-    error: Option<String>,
-}
-
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Wait {
@@ -50,15 +39,28 @@ pub struct Reply {
     wants_markdown: bool,
 }
 
-/// Defines the three calls that runs and bisections have alike.
+/// Defines the schema and the three calls that runs and bisections have alike. A generic schema
+/// would lose that `result` can be null.
 macro_rules! calls {
-    ($kind:expr, $result:ident, $path:literal, $events:literal, $get:ident, $cancel:ident, $follow:ident) => {
+    ($kind:expr, $job:ident as $schema:ident, $result:ident, $path:literal, $events:literal, $get:ident, $cancel:ident, $follow:ident) => {
+        // `to_json` writes this without parsing the result again.
+        #[derive(Serialize, ToSchema)]
+        #[schema(as = $schema)]
+        pub struct $job {
+            id: String,
+            state: JobState,
+            /// Present once the job is done.
+            result: Option<$result>,
+            /// Why the job failed.
+            error: Option<String>,
+        }
+
         /// Read a job
         #[utoipa::path(get, path = $path, params(("id" = String, Path), Wait), responses(
             (status = 200, description = "It has ended.",
-                content((Job<$result> = "application/json"), (String = "text/markdown"))),
+                content(($job = "application/json"), (String = "text/markdown"))),
             (status = 202, description = "It is queued or running.",
-                content((Job<$result> = "application/json"), (String = "text/markdown")))))]
+                content(($job = "application/json"), (String = "text/markdown")))))]
         pub async fn $get(reply: Reply, Path(id): Path<String>) -> Result<Response, Problem> {
             let job = find(&reply.app, $kind, &id).await?;
             reply.send($kind, job).await
@@ -66,7 +68,7 @@ macro_rules! calls {
 
         /// Cancel a job
         #[utoipa::path(delete, path = $path, params(("id" = String, Path)), responses(
-            (status = 200, description = "It is cancelled, or had ended.", body = Job<$result>)))]
+            (status = 200, description = "It is cancelled, or had ended.", body = $job)))]
         pub async fn $cancel(
             State(app): State<App>,
             _: Writer,
@@ -91,6 +93,7 @@ macro_rules! calls {
 
 calls!(
     Kind::Run,
+    RunJob as Job_Matrix,
     Matrix,
     "/runs/{id}",
     "/runs/{id}/events",
@@ -100,6 +103,7 @@ calls!(
 );
 calls!(
     Kind::Bisection,
+    BisectionJob as Job_Bisection,
     Bisection,
     "/bisections/{id}",
     "/bisections/{id}/events",
@@ -155,7 +159,9 @@ impl Reply {
     pub async fn send_result(&self, kind: Kind, job: JobRecord) -> Result<Response, Problem> {
         let mut job = self.wait_for(kind, job, Duration::from_secs(60)).await?;
         match (job.result.take(), job.error.take()) {
-            (Some(_), _) if self.wants_markdown && matches!(kind, Kind::Diff) => Ok(self.markdown(&job)),
+            (Some(_), _) if self.wants_markdown && matches!(kind, Kind::Diff) => {
+                Ok(self.markdown(&job))
+            }
             (Some(result), _) => Ok(raw_json(result)),
             (None, Some(error)) => Err(Problem::invalid(error)),
             (None, None) => Ok((StatusCode::ACCEPTED, [(header::RETRY_AFTER, 1)]).into_response()),

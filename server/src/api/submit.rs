@@ -2,16 +2,16 @@
 
 use axum::extract::{Path, Query, State};
 use axum::response::Response;
-use repro_reproducers::bisect::{self, Bisection};
+use repro_reproducers::Outcome;
+use repro_reproducers::bisect;
 use repro_reproducers::diff::{Diff, DiffOptions};
-use repro_reproducers::{Matrix, Outcome};
 use repro_sandbox::rocm::Layout;
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
 use super::access::{Client, Writer};
 use super::body::Small;
-use super::jobs::{Job, Reply, Wait};
+use super::jobs::{BisectionJob, Reply, RunJob, Wait};
 use super::{App, Problem, Room};
 use crate::catalog::Snapshot;
 use crate::storage::{JobRecord, Submitted};
@@ -98,9 +98,9 @@ pub struct CaptureQuery {
 /// Run a bundle on toolchains and ROCm layouts
 #[utoipa::path(post, path = "/runs", params(Wait), request_body = NewRun, responses(
     (status = 200, description = "It has ended.",
-        content((Job<Matrix> = "application/json"), (String = "text/markdown"))),
+        content((RunJob = "application/json"), (String = "text/markdown"))),
     (status = 202, description = "It is queued or running.",
-        content((Job<Matrix> = "application/json"), (String = "text/markdown")))))]
+        content((RunJob = "application/json"), (String = "text/markdown")))))]
 pub async fn create_run(
     State(app): State<App>,
     Writer(client): Writer,
@@ -141,9 +141,9 @@ pub async fn create_run(
 /// Find where a bundle's outcome changes
 #[utoipa::path(post, path = "/bisections", params(Wait), request_body = NewBisection, responses(
     (status = 200, description = "It has ended.",
-        content((Job<Bisection> = "application/json"), (String = "text/markdown"))),
+        content((BisectionJob = "application/json"), (String = "text/markdown"))),
     (status = 202, description = "It is queued or running.",
-        content((Job<Bisection> = "application/json"), (String = "text/markdown")))))]
+        content((BisectionJob = "application/json"), (String = "text/markdown")))))]
 pub async fn create_bisection(
     State(app): State<App>,
     Writer(client): Writer,

@@ -145,6 +145,11 @@ fn the_description_refers_only_to_what_it_defines() {
                 "{name}"
             );
         }
+        let result = &description["components"]["schemas"]["Job_Matrix"]["properties"]["result"];
+        assert!(
+            result.to_string().contains(r#"{"type":"null"}"#),
+            "{result}"
+        );
         let manual = include_str!("../../../../docs/api.md");
         for path in description["paths"].as_object().unwrap().keys() {
             assert!(manual.contains(path), "docs/api.md lacks {path}");
