@@ -234,6 +234,9 @@ impl StepDiff {
             if let Some((index, focus)) = found {
                 diff.outputs[index].focus = focus;
                 diff.outputs[..=index].rotate_right(1);
+            } else if !messages.is_empty() {
+                diff.outputs
+                    .sort_by_key(|output| output.kind != OutputKind::Stderr);
             }
         }
         (diff.before != diff.after || !diff.outputs.is_empty()).then_some(diff)

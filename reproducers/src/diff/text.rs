@@ -51,6 +51,8 @@ struct Rows<'a> {
 const MAX_MARKED_BYTES: usize = 4000;
 /// A job that clang prints is split into its arguments if it is longer than this.
 const LONG_JOB: usize = 120;
+/// A shorter piece of a message could occur anywhere.
+const SHORTEST_PHRASE: usize = 16;
 
 impl DiffLine {
     pub fn text(&self) -> String {
@@ -248,11 +250,17 @@ pub(super) fn focus_on_check(
     best.map(|(_, focus, _)| focus)
 }
 
-/// The first changed line that holds the end of one of `messages`, where no folder was left out.
+/// The first changed line that holds a phrase of one of `messages`. A signature's message is pieced
+/// together from several lines and has lost its folders, so it need not occur whole.
 pub(super) fn focus_on_message(hunks: &[Hunk], messages: &[&String]) -> Option<(usize, usize)> {
-    let ends = Vec::from_iter(messages.iter().filter_map(|it| it.rsplit(": ").next()));
-    ends.first()?;
-    let holds_one = |text: String| ends.iter().any(|end| text.contains(end));
+    let phrases = messages
+        .iter()
+        .flat_map(|message| message.split([':', '(', ')']));
+    let phrases = phrases
+        .map(str::trim)
+        .filter(|phrase| phrase.len() >= SHORTEST_PHRASE);
+    let phrases = Some(Vec::from_iter(phrases)).filter(|phrases| !phrases.is_empty())?;
+    let holds_one = |text: String| phrases.iter().any(|phrase| text.contains(phrase));
     let found = changed_lines(hunks).find(|(_, line)| holds_one(line.text()));
     found.map(|(focus, _)| focus)
 }
@@ -291,6 +299,16 @@ mod tests {
         assert_eq!(
             show(&job("-O1"), &job("-O2")),
             ["- \"-[O1]\"", "+ \"-[O2]\""]
+        );
+    }
+
+    #[test]
+    fn a_message_is_found_though_it_was_pieced_together() {
+        let stderr = "dump\n*** Bad machine code: Expected a register. ***\nLLVM ERROR: Found 1\n";
+        let message = "Found 1: Expected a register. (OpExtInst)".to_owned();
+        assert_eq!(
+            focus_on_message(&hunks(stderr, "", 0), &[&message]),
+            Some((0, 1))
         );
     }
 
