@@ -77,7 +77,7 @@ pub(super) fn read(program: &str, exit: Exit, outputs: &[&str]) -> Option<Cause>
     let mut cause = if let Some((condition, file, function)) = assertion(before) {
         report.source_file = Some(file.to_owned());
         // A function's own name does not depend on what was inlined, as the frames do.
-        let is_vague = function == "run" || function.starts_with("operator");
+        let is_vague = function.starts_with("run") || function.starts_with("operator");
         let site = match is_in_helper || is_vague || file.ends_with(".h") {
             true => &caller,
             false => function,
@@ -87,18 +87,18 @@ pub(super) fn read(program: &str, exit: Exit, outputs: &[&str]) -> Option<Cause>
         let said = quoted.map_or(format!("`{condition}`"), |text| format!("\"{text}\""));
         Cause {
             summary: format!("assertion {said} in {site}"),
-            key: format!("{condition} {file} {site}"),
+            key: format!("{condition} {file} {}", owner(site)),
             ..Cause::new(FailureKind::Assertion, condition.to_owned())
         }
     } else if let Some((message, file)) = unreachable(before) {
         report.source_file = Some(file.to_owned());
         Cause {
             summary: format!("unreachable \"{message}\" in {caller}"),
-            key: format!("{} {file} {caller}", fold::operands(&message)),
+            key: format!("{} {file} {}", fold::operands(&message), owner(&caller)),
             ..Cause::new(FailureKind::Unreachable, message)
         }
-    } else if let Some(mut cause) = fatal_error(before) {
-        cause.key.extend(report.pass.clone());
+    } else if let Some(cause) = fatal_error(before) {
+        // The pass plays no part, since newer releases print no stack dump for some errors.
         cause
     } else {
         let ending = match exit {
@@ -248,6 +248,17 @@ pub(super) fn frame_name(frame: &str) -> String {
         rest = &rest[character.len_utf8()..];
     }
     shorten(&name)
+}
+
+/// A function's name, or for a pass's entry point its class's, which both pass managers share.
+fn owner(function: &str) -> &str {
+    let Some((class, _)) = function.rsplit_once("::run") else {
+        return function;
+    };
+    let suffixes = ["Pass", "Legacy", "Impl"].iter();
+    suffixes.fold(class.trim_start_matches("llvm::"), |class, suffix| {
+        class.trim_end_matches(suffix)
+    })
 }
 
 fn is_helper(frame: &str) -> bool {

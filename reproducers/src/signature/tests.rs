@@ -36,6 +36,8 @@ fn an_assertion_in_a_helper_is_known_by_its_caller() {
     let from = |caller| crash(message, &["auto llvm::cast<A, B>(B*)", caller]);
     assert_ne!(from("one()").id, from("two()").id);
     assert_eq!(from("one()").id, from("one(int)").id);
+    assert_eq!(from("Sink::runOnFunction()").id, from("SinkImpl::run()").id);
+    assert_ne!(from("Sink::run()").id, from("Hoist::run()").id);
 }
 
 #[test]
