@@ -16,7 +16,10 @@ pub fn examine_launch(step: &Step, launch: &Launch) {
             .iter()
             .any(|option| argument.starts_with(option))
     };
-    if !arguments.iter().any(names_target) {
+    // Plain preprocessing is much the same for every target.
+    let has = |flag: &str| arguments.iter().any(|argument| argument == flag);
+    let only_preprocesses = has("-E") && !["-###", "-dM", "-v"].into_iter().any(has);
+    if !only_preprocesses && !arguments.iter().any(names_target) {
         step.raise_doubt(Unsupported::Target { name: "X86".into() });
     }
     let is_relative_path = |argument: &String| {
