@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
@@ -89,14 +90,17 @@ impl Project {
         self.folder.path().join("llvm-project")
     }
 
-    /// Writes a file with an ancient time stamp, as restoring a backup does.
+    /// Writes a file with an ancient time stamp, as restoring a backup does. Each stamp is new,
+    /// since git would miss two edits of the same size within one second.
     fn write(&self, name: &str, text: &str) {
+        static WRITES: AtomicU64 = AtomicU64::new(1);
+        let age = Duration::from_secs(WRITES.fetch_add(1, Ordering::Relaxed));
         let path = self.source().join("llvm").join(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(&path, text).unwrap();
         File::open(path)
             .unwrap()
-            .set_modified(SystemTime::UNIX_EPOCH)
+            .set_modified(SystemTime::UNIX_EPOCH + age)
             .unwrap();
     }
 
