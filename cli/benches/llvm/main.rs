@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 #[derive(Parser)]
 #[command(name = "cargo bench --bench llvm --")]
@@ -57,7 +57,7 @@ fn main() -> Result<()> {
         Some(Job::Conformance(selection)) => conformance::main(&selection),
         Some(Job::Bundles(selection)) => bundles::main(&selection),
         Some(Job::Speed(selection)) => speed::main(&selection),
-        None => Ok(eprintln!("name a job: cargo bench --bench llvm -- --help")),
+        None => Ok(Cli::command().print_help()?),
     }
 }
 

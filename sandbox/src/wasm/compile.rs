@@ -127,6 +127,13 @@ fn write_program(source: &Path, module: &Module, folder: &Path, tier: Tier) -> R
     file.flush()?;
     write(program::CODE, &tier.engine()?.precompile_module(&code)?)?;
 
+    // Only code that is read back from the disk comes in huge pages.
+    #[cfg(target_os = "linux")]
+    if tier == Tier::Optimized {
+        let code = File::open(folder.join(program::CODE))?;
+        rustix::fs::fadvise(code, 0, None, rustix::fs::Advice::DontNeed)?;
+    }
+
     if module.abi == Abi::Repro1 {
         let snapshot = super::instance::initialize(&Program::load(folder, tier)?)?;
         write(program::SNAPSHOT, &snapshot)?;

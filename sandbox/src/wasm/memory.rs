@@ -218,14 +218,15 @@ impl Slot {
     }
 
     fn prefer_huge_pages(&self, range: Range<usize>) {
-        #[cfg(target_os = "linux")]
-        if !range.is_empty() {
-            // SAFETY: advice changes no content. A kernel may refuse it, at a cost in speed alone.
-            let _ = unsafe {
-                mm::madvise(self.at(range.start), range.len(), mm::Advice::LinuxHugepage)
-            };
-        }
+        prefer_huge_pages(self.at(range.start).cast(), range.len());
     }
+}
+
+/// Asks for fewer page faults and fewer misses in address translation.
+pub fn prefer_huge_pages(start: *const u8, length: usize) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: this advice changes no content. A kernel may refuse it, at a cost in speed alone.
+    let _ = unsafe { mm::madvise(start.cast_mut().cast(), length, mm::Advice::LinuxHugepage) };
 }
 
 impl Drop for Slot {

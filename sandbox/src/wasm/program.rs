@@ -11,7 +11,7 @@ use wasmtime::{InstancePre, Result};
 
 use super::engine::Tier;
 use super::instance::{Machine, Process};
-use super::memory::{Layout, Slot};
+use super::memory::{Layout, Slot, prefer_huge_pages};
 use super::{compile, imports};
 use crate::lock;
 use crate::manifest::Module;
@@ -70,6 +70,8 @@ impl Program {
         // SAFETY: these files are written only by `compile`, on this machine, and never changed.
         let module =
             unsafe { wasmtime::Module::deserialize_file(tier.engine()?, folder.join(CODE))? };
+        let image = module.image_range();
+        prefer_huge_pages(image.start, image.end.addr() - image.start.addr());
         // SAFETY: the same.
         let map = |name: &str| unsafe { Mmap::map(&File::open(folder.join(name))?) };
         let has_snapshot = folder.join(SNAPSHOT).exists();
