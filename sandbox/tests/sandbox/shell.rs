@@ -120,6 +120,7 @@ fn lits_own_commands() {
         "--- text\n+++ -\n@@ -1 +1 @@\n-one 3\n+1 3\n",
     );
     check("sed 's/ /  /' text | diff -b text -", 0, "");
+    check("sed s/3/4/ text | diff -I 'one' text -", 0, "");
     check("chmod -r text; cat text", 1, "");
 }
 

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use similar::{Algorithm, DiffTag};
 
 use super::call::{Call, Failure, Options, Status, lines, number};
+use super::pattern::compile;
 use super::text::fields;
 use crate::fs::{FileSystem, path};
 
@@ -29,7 +30,7 @@ pub fn cmp(call: &mut Call) -> Status {
 
 pub fn diff(call: &mut Call) -> Status {
     let strip_returns = call.take_flag("--strip-trailing-cr");
-    let options = call.options("uwbrqU:")?;
+    let options = call.options("uwbrqU:I:")?;
     let mut pending = vec![two(&options)?.map(String::from)];
     let mut differs = false;
     while let Some(names) = pending.pop() {
@@ -73,10 +74,19 @@ fn diff_files(
     for content in &contents {
         call.check_size(lines(content).count() * size_of::<Vec<u8>>())?;
     }
+    let ignored = options
+        .value('I')
+        .map(|pattern| compile(call, &format!("^(?:{pattern})"), false))
+        .transpose()?;
+    let counts = |line: &&[u8]| {
+        ignored
+            .as_ref()
+            .is_none_or(|pattern| !pattern.is_match(line))
+    };
     let [left, right] = contents
         .each_ref()
-        .map(|text| Vec::from_iter(lines(text).map(normalize)));
-    if left == right && (strip_returns || options.has("wb")) {
+        .map(|text| Vec::from_iter(lines(text).filter(counts).map(normalize)));
+    if left == right && (strip_returns || options.has("wbI")) {
         return Ok(false);
     }
     call.print(format!("--- {left_name}\n+++ {right_name}\n"))?;
