@@ -25,6 +25,8 @@ pub enum DirectiveError {
     NoRunLine,
     #[error("the test is saved as UTF-16, which LLVM's tools cannot read; save it as UTF-8")]
     Utf16,
+    #[error("the test's lines end in a bare CR, which LLVM's tools cannot read; use LF or CRLF")]
+    BareReturns,
     #[error("the test has more than {MAX_DIRECTIVES} directives")]
     TooMany,
     #[error("Test has unterminated '{keyword}' directive (with '\\') at line {line}")]
@@ -46,6 +48,9 @@ impl Directives {
     pub fn parse(test: &[u8]) -> Result<Self, DirectiveError> {
         if matches!(test, [0xff, 0xfe, _, 0, ..] | [0xfe, 0xff, 0, ..]) {
             return Err(DirectiveError::Utf16);
+        }
+        if !test.contains(&b'\n') && test.trim_ascii_end().contains(&b'\r') {
+            return Err(DirectiveError::BareReturns);
         }
         let mut directives = Self::default();
         // Each directive that ended in a backslash and awaits its next line.
