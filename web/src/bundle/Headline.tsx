@@ -14,17 +14,22 @@ interface Props {
 }
 
 /** The verdict, and the ways to take it elsewhere. */
-export function Headline({ bundle, run: { matrix, job, error, report }, done, total }: Props) {
+export function Headline({
+  bundle,
+  run: { matrix, known, job, error, report },
+  done,
+  total,
+}: Props) {
+  // A timeout is never cached, so its test runs again. Until then the last verdict stands.
+  const isKnown = done === total && known?.runs.length === total;
+  const verdict = matrix?.verdict ?? (isKnown ? known.verdict : undefined);
   const progress =
     job?.state === "queued" ? "Waiting for a worker…" : `Running… ${done} of ${total}`;
   return (
     <div class="headline">
       <code class="quiet">{bundle.name}</code>
-      <h1
-        class={(matrix?.verdict.length ?? 0) > 130 ? "sentence long" : "sentence"}
-        aria-live="polite"
-      >
-        {matrix?.verdict ?? <span class="pending">{error ? "No result yet" : progress}</span>}
+      <h1 class={(verdict?.length ?? 0) > 130 ? "sentence long" : "sentence"} aria-live="polite">
+        {verdict ?? <span class="pending">{error ? "No result yet" : progress}</span>}
       </h1>
       <div class="bar">
         <Copy what="link" text={() => location.href} />

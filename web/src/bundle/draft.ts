@@ -41,7 +41,7 @@ export function useDraft(id: string): Draft {
       const since = Object.entries(held.changes).filter(([path, it]) => saved[path] !== it);
       if (next === id) return replace(Object.fromEntries(since));
       keep(id, {});
-      keep(next, Object.fromEntries(since));
+      if (since.length > 0) keep(next, Object.fromEntries(since));
     },
   };
 }

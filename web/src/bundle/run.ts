@@ -8,6 +8,8 @@ export interface Run extends Pick<Loading<unknown>, "error" | "retry"> {
   outcomes: Outcome[];
   /** The verdict and the groups, once all cells are known. */
   matrix?: Matrix;
+  /** What earlier runs found, while this one has no result. */
+  known?: Matrix;
   job?: Progress<Matrix, Outcome>;
   /** The Markdown report. */
   report: () => Promise<string>;
@@ -36,5 +38,5 @@ export function useRun(bundle: string, toolchains?: string[], rocm?: string[]): 
       : await follow("runs", request, new AbortController().signal, () => {});
     return markdownOf(job.path);
   };
-  return { outcomes, matrix, report, job: value, error, retry };
+  return { outcomes, matrix, known, report, job: value, error, retry };
 }
