@@ -1,5 +1,5 @@
 import { expect } from "@playwright/test";
-import { drop, editor, paste, repro, store, test, verdict } from "./helpers";
+import { drop, editor, needsReleases, paste, repro, store, test, verdict } from "./helpers";
 import { CRASH, logOf, SUM } from "./samples";
 
 test("a test and its inputs are dropped together", async ({ page }) => {
@@ -22,6 +22,7 @@ test("a test that is not UTF-8 keeps its bytes", async ({ page }) => {
 });
 
 test("clang's crash reproducer is dropped as a pair", async ({ page }) => {
+  needsReleases(22);
   const script = `# Crash reproducer for clang version 22.1.8
  "/usr/bin/clang-22" "-cc1" "-triple" "x86_64-unknown-linux-gnu" "-fsyntax-only" "-x" "c" "a-1f2e3d.c"
 `;

@@ -1,4 +1,4 @@
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 
 export interface Loading<T> {
   value?: T;
@@ -14,7 +14,8 @@ type Load<T> = (signal: AbortSignal, show: (soFar: T) => void) => Promise<T>;
 export function useLoad<T>(key: string | undefined, load: Load<T>): Loading<T> {
   const [attempt, setAttempt] = useState(0);
   const [state, setState] = useState<{ key?: string; value?: T; error?: Error; last?: T }>({});
-  useEffect(() => {
+  // A plain effect would wait for a paint before it sent the request.
+  useLayoutEffect(() => {
     if (key === undefined) return;
     const controller = new AbortController();
     const { signal } = controller;
