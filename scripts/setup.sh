@@ -25,9 +25,9 @@ install_packages() {
 }
 
 set_up() {
-  local needs=(cc:build-essential) packages=() need
+  local needs=(cc:build-essential npm:npm) packages=() need
   [[ ${REPRO_MIRROR:-} ]] || needs+=(clang-22:clang-22 wasm-ld-22:lld-22 llc-22:llvm-22 cmake:cmake
-    ninja:ninja-build python3:python3 xz:xz-utils npm:npm)
+    ninja:ninja-build python3:python3 xz:xz-utils)
   for need in "${needs[@]}"; do
     command -v "${need%:*}" >/dev/null || packages+=("${need#*:}")
   done

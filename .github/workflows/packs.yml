@@ -27,6 +27,9 @@ jobs:
     container: rust:1.95-bookworm
     steps:
       - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 20
       - run: cargo build --workspace --locked --release
       - uses: actions/upload-artifact@v4
         with:
