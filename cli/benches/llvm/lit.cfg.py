@@ -16,6 +16,7 @@ vars(config).update(
     test_format=lit.formats.ShTest(),
     test_source_root=f"{project}/test",
     test_exec_root=os.path.join(os.path.dirname(__file__), "out"),
+    suffixes={".c", ".cl", ".cpp", ".cu", ".hip", ".ll", ".mir", ".s", ".test"},
     targets={"AMDGPU", "SPIRV", "X86"},
     targets_to_build="AMDGPU SPIRV X86",
     target_triple=triple,
