@@ -66,11 +66,6 @@ pub fn print(test: &Test, toolchain: &Manifest, outcome: &Outcome, verbose: bool
     {
         say!("\n`repro pack --include PATH` adds a file from outside the test's source tree.");
     }
-    if toolchain.is_starter() && outcome.status.is_failure() {
-        terminal::note(
-            "the starter's clang is set up for wasm, under /usr; if the failure is about default paths, confirm it on a full toolchain",
-        );
-    }
     outcome.notes.iter().for_each(terminal::note);
 }
 

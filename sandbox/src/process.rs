@@ -172,9 +172,7 @@ fn run_tool(step: &Arc<Step>, tool: &str, mut launch: Launch) -> Result<Exit, Ha
         .map_err(|error| Halt::Broken(format!("cannot start {tool}: {error}")))??;
     step.fs().working_folder = outer_folder;
     let stderr = stderr.text();
-    if is_plain {
-        starter::examine_messages(step, &stderr);
-    }
+    starter::examine_messages(step, tool, &stderr);
     diagnosis::examine(step, toolchain, exit, &stderr)?;
     if wants_libraries && !exit.is_success() {
         libraries::examine(&stderr)?;

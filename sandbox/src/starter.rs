@@ -2,6 +2,8 @@
 //!
 //! Each gap is a doubt: a test that passes all the same stays a pass, and one that fails is unjudged.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use crate::Unsupported;
 use crate::fs::path;
 use crate::process::Launch;
@@ -10,7 +12,16 @@ use crate::step::Step;
 const TARGET_OPTIONS: [&str; 3] = ["--target", "-target", "-triple"];
 
 pub fn examine_launch(step: &Step, launch: &Launch) {
+    step.ran_starter.store(true, Relaxed);
     let arguments = launch.arguments.get(1..).unwrap_or_default();
+    let search_path = launch.environment.get("PATH").map_or("", String::as_str);
+    if search_path.split(':').any(|folder| folder != "/usr/bin")
+        || arguments
+            .iter()
+            .any(|argument| argument.contains("arch-tool="))
+    {
+        step.raise_doubt(lacks("find or start another program"));
+    }
     let names_target = |argument: &String| {
         TARGET_OPTIONS
             .iter()
@@ -39,9 +50,21 @@ pub fn examine_launch(step: &Step, launch: &Launch) {
     }
 }
 
-pub fn examine_messages(step: &Step, stderr: &str) {
+/// Looks at what the starter's clang said, or a FileCheck that read its output.
+pub fn examine_messages(step: &Step, tool: &str, stderr: &str) {
+    if !step.ran_starter.load(Relaxed) {
+        return;
+    }
     if stderr.contains("unable to execute command") {
         step.raise_doubt(lacks("start another program"));
+    }
+    // Its sysroot, resource folder and include path are fixed under /usr. FileCheck quotes each
+    // failing directive below its message.
+    let pairs = stderr.lines().zip(stderr.lines().skip(1));
+    let quoted = pairs.filter(|(message, _)| tool == "FileCheck" && message.contains(": error: "));
+    let mut patterns = quoted.filter_map(|(_, directive)| Some(directive.split_once(':')?.1));
+    if patterns.any(|pattern| pattern.contains('/') || pattern.contains("\"-L")) {
+        step.raise_doubt(lacks("give a Linux build's paths"));
     }
 }
 

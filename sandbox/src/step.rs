@@ -1,6 +1,6 @@
 //! What all the processes of one command line share.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -11,6 +11,8 @@ use crate::{Cancel, Halt, Limit, Limits, Toolchain, Unsupported, lock};
 pub struct Step {
     pub toolchain: Option<Arc<Toolchain>>,
     pub limits: Limits,
+    /// Whether the starter's clang has run.
+    pub ran_starter: AtomicBool,
     pub oracle: Option<Oracle>,
     fs: Arc<Mutex<FileSystem>>,
     number: u64,
@@ -44,6 +46,7 @@ impl Step {
         Arc::new(Self {
             toolchain,
             limits,
+            ran_starter: AtomicBool::new(false),
             oracle,
             fs,
             number: number.into(),

@@ -48,7 +48,10 @@ fn run_lines() {
         "1: a  b\n4: c 4 3",
     );
     check("; END. not really\n; RUN: a RUN: b", "2: a RUN: b");
-    check("RUN: a\rRUN: b\r", "unresolved: the test's lines end in a bare CR, which LLVM's tools cannot read; use LF or CRLF");
+    check(
+        "RUN: a\rRUN: b\r",
+        "unresolved: the test's lines end in a bare CR, which LLVM's tools cannot read; use LF or CRLF",
+    );
     check("nothing", "unresolved: Test has no 'RUN:' line");
     check(
         "RUN: a \\",

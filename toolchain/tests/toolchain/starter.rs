@@ -20,6 +20,11 @@ fn the_starter_runs_the_driver_and_doubts_what_it_cannot_do() {
     toolchain.prepare(&|_| {}).unwrap();
     let clang = "clang --target=x86_64-linux-gnu -nogpulib -nogpuinc";
     check(
+        &format!("echo 'CHECK: lib/clang' >check; {clang} -### /tmp/a.hip 2>&1 | FileCheck check"),
+        1,
+        Some("the starter's clang cannot give a Linux build's paths"),
+    );
+    check(
         &format!("{clang} -### --offload-arch=gfx90a /tmp/a.hip 2>&1 | FileCheck check"),
         0,
         None,
