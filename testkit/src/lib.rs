@@ -89,11 +89,13 @@ fn open(manifest: Manifest) -> Arc<Toolchain> {
     open.entry(manifest.name).or_insert(toolchain).clone()
 }
 
+/// This compiles too, so that no `repro` under test leaves that to a background process.
 fn installed(manifest: Manifest) -> Manifest {
-    match store().install(&manifest.name, &|_| {}) {
-        Ok(_) => manifest,
-        Err(error) => panic!("{error}"),
-    }
+    let installed = store().install(&manifest.name, &|_| {});
+    installed.unwrap_or_else(|error| panic!("{error}"));
+    let compiled = open(manifest.clone()).optimize(&|_| {});
+    compiled.unwrap_or_else(|error| panic!("{error}"));
+    manifest
 }
 
 /// A temporary home. Its toolchains and native code are the shared ones; all else is empty.

@@ -125,8 +125,17 @@ impl PassDiff {
         let crashed = (0..2).find_map(|side| Some((side, crashes[side]?.pass.clone()?)));
         let mut first = first_difference(&snapshots, options);
         // What was folded away can be the very thing that a check looks for.
-        if first.is_none() && crashed.is_none() && sides[0].finding.status != sides[1].finding.status {
-            first = first_difference(&snapshots, &DiffOptions { raw: true, ..*options });
+        if first.is_none()
+            && crashed.is_none()
+            && sides[0].finding.status != sides[1].finding.status
+        {
+            first = first_difference(
+                &snapshots,
+                &DiffOptions {
+                    raw: true,
+                    ..*options
+                },
+            );
         }
         let verdict = if let Some(FirstPass { pass, function, .. }) = &first {
             let place = function

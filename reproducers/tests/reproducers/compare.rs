@@ -195,6 +195,23 @@ fn a_diff_shows_what_was_piped_and_names_the_pass() {
 }
 
 #[test]
+fn a_spelling_that_decides_the_test_is_not_folded() {
+    let Some(toolchains) = packs(["19", "22"]) else {
+        return;
+    };
+    let test = one(
+        "; RUN: opt -passes=function-attrs -S %s | FileCheck %s\n; CHECK: nocapture\n\
+                    define i8 @f(ptr %p) {\n  %v = load i8, ptr %p\n  ret i8 %v\n}\n",
+    );
+    let options = DiffOptions {
+        passes: true,
+        ..DiffOptions::default()
+    };
+    let first = diff(&test, &toolchains, options).passes.unwrap().first;
+    assert_eq!(first.unwrap().pass, "PostOrderFunctionAttrsPass");
+}
+
+#[test]
 fn a_version_banner_differs_only_when_raw() {
     let Some(toolchains) = packs(["19", "22"]) else {
         return;

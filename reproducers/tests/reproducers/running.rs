@@ -297,3 +297,46 @@ fn the_cache_notices_every_input() {
         );
     }
 }
+
+#[test]
+fn a_quick_start_gives_the_same_outcome_and_leaves_nothing_broken() {
+    let Some(optimized) = repro_testkit::toolchain("16") else {
+        return;
+    };
+    let folder = repro_testkit::store()
+        .folder(&optimized.manifest().name)
+        .unwrap();
+    let compiled = tempfile::tempdir().unwrap();
+    let open = || {
+        Arc::new(
+            Toolchain::open(&folder, compiled.path())
+                .unwrap()
+                .with_quick_start(),
+        )
+    };
+    let text = format!("; RUN: llc -O0 -mtriple=spirv64 < %s | grep Op{FUNCTION}");
+    let expected = run_limited(&optimized, "t.ll", &text, Limits::default());
+    assert_eq!(expected.status, Status::Pass);
+    assert_eq!(
+        run_limited(&open(), "t.ll", &text, Limits::default()),
+        expected
+    );
+
+    // What a compile that was killed leaves behind.
+    let entries = compiled
+        .path()
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let [code] = &Vec::from_iter(entries.filter(|entry| entry.is_dir()))[..] else {
+        panic!("one compile was expected")
+    };
+    std::fs::write(code.join("code"), "cut off").unwrap();
+    std::fs::rename(code, code.with_extension("partial")).unwrap();
+    let again = open();
+    assert_eq!(
+        run_limited(&again, "t.ll", &text, Limits::default()),
+        expected
+    );
+    assert_eq!(again.is_unoptimized(), cfg!(target_arch = "x86_64"));
+}
