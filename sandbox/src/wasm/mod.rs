@@ -8,6 +8,8 @@ mod instance;
 mod memory;
 mod program;
 mod rewrite;
+#[cfg(test)]
+mod support_tests;
 mod wasi;
 mod wasi_fs;
 mod watchdog;

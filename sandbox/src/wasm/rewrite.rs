@@ -31,14 +31,19 @@ pub struct Rewritten<'a> {
 
 /// The name under which the stack pointer is exported.
 pub const STACK_POINTER: &str = "repro_stack_pointer";
-/// libc's names, and the support routine that replaces each.
-const REPLACED: [(&str, &str); 6] = [
+/// The libraries' names, and the support routine that replaces each.
+const REPLACED: [(&str, &str); 7] = [
     ("memcpy", "memmove"),
     ("memmove", "memmove"),
     ("memset", "memset"),
     ("memcmp", "memcmp"),
     ("bcmp", "memcmp"),
     ("strlen", "strlen"),
+    (
+        "void std::__2::__sort<std::__2::__less<unsigned short, unsigned short>&, unsigned short*>\
+         (unsigned short*, unsigned short*, std::__2::__less<unsigned short, unsigned short>&)",
+        "sort16",
+    ),
 ];
 /// The type `(i32, i32, i32) -> i32`, in wasm's encoding.
 const BULK_TYPE: [u8; 7] = [0x60, 3, 0x7f, 0x7f, 0x7f, 1, 0x7f];

@@ -1,11 +1,12 @@
-;; Replacements for wasi-libc's byte-at-a-time routines, spliced into each module by name.
-;; They call nothing, so they are valid at any function index.
+;; Replacements for slow routines of wasi-libc and libc++, spliced into each module by name.
+;; They call nothing, so they are valid at any function index. The exports are for their tests.
 (module
-  (memory 1)
+  (memory (export "memory") 4)
+  (global $stack_pointer (mut i32) (i32.const 0x40000))
 
   ;; Also serves memcpy and the memory.copy instruction. Every load that could overlap a store
   ;; comes before it.
-  (func $memmove (param $to i32) (param $from i32) (param $size i32) (result i32)
+  (func $memmove (export "memmove") (param $to i32) (param $from i32) (param $size i32) (result i32)
     (local $at i32) (local $a v128) (local $b v128) (local $c v128) (local $d v128)
     (if (i32.le_u (local.get $size) (i32.const 16)) (then
       (if (i32.ge_u (local.get $size) (i32.const 8)) (then
@@ -69,7 +70,7 @@
     (local.get $to))
 
   ;; Also serves the memory.fill instruction.
-  (func $memset (param $to i32) (param $byte i32) (param $size i32) (result i32)
+  (func $memset (export "memset") (param $to i32) (param $byte i32) (param $size i32) (result i32)
     (local $at i32) (local $end i32) (local $fill v128)
     (local.set $fill (i8x16.splat (local.get $byte)))
     (local.set $end (i32.add (local.get $to) (local.get $size)))
@@ -100,7 +101,7 @@
     (v128.store (i32.sub (local.get $end) (i32.const 16)) (local.get $fill))
     (local.get $to))
 
-  (func $memcmp (param $left i32) (param $right i32) (param $size i32) (result i32)
+  (func $memcmp (export "memcmp") (param $left i32) (param $right i32) (param $size i32) (result i32)
     (local $differences i64) (local $result i32)
     (block $tail
       (loop $words
@@ -126,7 +127,7 @@
     (local.get $result))
 
   ;; An aligned load never crosses into another page, so it may read past the string.
-  (func $strlen (param $text i32) (result i32)
+  (func $strlen (export "strlen") (param $text i32) (result i32)
     (local $at i32) (local $zeros i32)
     (local.set $at (i32.and (local.get $text) (i32.const -16)))
     (local.set $zeros (i32.shr_u
@@ -138,4 +139,68 @@
       (br_if $blocks (i32.eqz (local.tee $zeros
         (i8x16.bitmask (i8x16.eq (v128.load (local.get $at)) (v128.const i64x2 0 0)))))))
     (i32.sub (i32.add (local.get $at) (i32.ctz (local.get $zeros))) (local.get $text)))
+
+  ;; std::sort of 16-bit numbers, on which AMDGPU's register tables spend much time. It is a radix
+  ;; sort through the free stack, or a Shell sort where the array is too short or too long for that.
+  (func $sort16 (export "sort16") (param $first i32) (param $last i32) (param $compare i32)
+    (local $size i32) (local $counts i32) (local $from i32) (local $to i32) (local $byte i32)
+    (local $at i32) (local $slot i32) (local $value i32) (local $gap i32)
+    (local.set $size (i32.sub (local.get $last) (local.get $first)))
+    (if (i32.lt_u (i32.sub (local.get $size) (i32.const 96)) (i32.const 0x8000)) (then
+      (local.set $counts (i32.sub (global.get $stack_pointer) (i32.const 1024)))
+      (local.set $from (local.get $first))
+      (local.set $to (i32.sub (local.get $counts) (local.get $size)))
+      (loop $passes
+        (local.set $at (i32.const 0))
+        (loop $clear
+          (v128.store (i32.add (local.get $counts) (local.get $at)) (v128.const i64x2 0 0))
+          (br_if $clear (i32.lt_u (local.tee $at (i32.add (local.get $at) (i32.const 16))) (i32.const 1024))))
+        (local.set $at (local.get $byte))
+        (loop $count
+          (local.set $slot (i32.add (local.get $counts)
+            (i32.shl (i32.load8_u (i32.add (local.get $from) (local.get $at))) (i32.const 2))))
+          (i32.store (local.get $slot) (i32.add (i32.load (local.get $slot)) (i32.const 2)))
+          (br_if $count (i32.lt_u (local.tee $at (i32.add (local.get $at) (i32.const 2))) (local.get $size))))
+        (local.set $slot (local.get $counts))
+        (local.set $at (local.get $to))
+        (loop $starts
+          (local.set $value (i32.load (local.get $slot)))
+          (i32.store (local.get $slot) (local.get $at))
+          (local.set $at (i32.add (local.get $at) (local.get $value)))
+          (br_if $starts (i32.lt_u (local.tee $slot (i32.add (local.get $slot) (i32.const 4)))
+                                   (global.get $stack_pointer))))
+        (local.set $at (i32.const 0))
+        (loop $place
+          (local.set $value (i32.load16_u (i32.add (local.get $from) (local.get $at))))
+          (local.set $slot (i32.add (local.get $counts) (i32.shl
+            (i32.and (i32.shr_u (local.get $value) (i32.shl (local.get $byte) (i32.const 3))) (i32.const 255))
+            (i32.const 2))))
+          (i32.store16 (local.tee $gap (i32.load (local.get $slot))) (local.get $value))
+          (i32.store (local.get $slot) (i32.add (local.get $gap) (i32.const 2)))
+          (br_if $place (i32.lt_u (local.tee $at (i32.add (local.get $at) (i32.const 2))) (local.get $size))))
+        (local.set $from (local.get $to))
+        (local.set $to (local.get $first))
+        (br_if $passes (local.tee $byte (i32.eqz (local.get $byte)))))
+      (return)))
+    (local.set $gap (local.get $size))
+    (loop $gaps
+      (local.set $gap (i32.or (i32.and (i32.div_u (local.get $gap) (i32.const 3)) (i32.const -2)) (i32.const 2)))
+      (local.set $at (local.get $gap))
+      (block $sorted
+        (loop $items
+          (br_if $sorted (i32.ge_u (local.get $at) (local.get $size)))
+          (local.set $to (i32.add (local.get $first) (local.get $at)))
+          (local.set $value (i32.load16_u (local.get $to)))
+          (block $found
+            (loop $shift
+              (br_if $found (i32.lt_u (i32.sub (local.get $to) (local.get $first)) (local.get $gap)))
+              (local.set $from (i32.sub (local.get $to) (local.get $gap)))
+              (br_if $found (i32.le_u (i32.load16_u (local.get $from)) (local.get $value)))
+              (i32.store16 (local.get $to) (i32.load16_u (local.get $from)))
+              (local.set $to (local.get $from))
+              (br $shift)))
+          (i32.store16 (local.get $to) (local.get $value))
+          (local.set $at (i32.add (local.get $at) (i32.const 2)))
+          (br $items)))
+      (br_if $gaps (i32.gt_u (local.get $gap) (i32.const 2)))))
 )
