@@ -1,7 +1,7 @@
 use std::num::NonZeroUsize;
 use std::sync::{Arc, LazyLock};
 
-use wasmtime::{Config, Engine, Result, Strategy, WasmBacktraceDetails, format_err};
+use wasmtime::{Config, Engine, Result, Strategy, WasmBacktraceDetails, WasmFeatures, format_err};
 
 use super::memory::{self, SlotProvider};
 
@@ -51,6 +51,13 @@ fn engine(strategy: Strategy) -> Result<Engine> {
         .native_unwind_info(false)
         .debug_symbols(false)
         .macos_use_mach_ports(false)
+        // A full table saves a test in each virtual call. Winch cannot do without the test.
+        .table_lazy_init(strategy == Strategy::Winch)
+        // `polling` does not follow the jumps of these.
+        .wasm_features(
+            WasmFeatures::TAIL_CALL | WasmFeatures::FUNCTION_REFERENCES | WasmFeatures::GC,
+            false,
+        )
         .memory_init_cow(false)
         .memory_may_move(false)
         .memory_reservation(memory::ADDRESSABLE as u64)

@@ -6,6 +6,9 @@ mod engine;
 mod imports;
 mod instance;
 mod memory;
+mod polling;
+#[cfg(test)]
+mod polling_tests;
 mod program;
 mod rewrite;
 #[cfg(test)]

@@ -2,8 +2,8 @@
 //!
 //! - The data moves out into an image, which [`super::memory`] maps and restores cheaply.
 //! - The names move out, so that only a crash pays to load them.
-//! - Each loop stores one byte. Taking the memory away then stops any process, at a fraction of
-//!   the cost of wasmtime's epoch checks.
+//! - A loop that might not touch memory stores one byte. Taking the memory away then stops any
+//!   process, without the cost of wasmtime's epoch checks.
 //! - `memory.copy`, `memory.fill` and libc's hottest routines become those of `support.wat`. The
 //!   instructions would call the host, where a null pointer is no clean trap.
 
@@ -20,6 +20,7 @@ use wasmparser::{
 use wasmtime::{Result, bail};
 
 use super::memory::{Layout, WASM_PAGE};
+use super::polling::quiet_loops;
 
 pub struct Rewritten<'a> {
     pub wasm: Vec<u8>,
@@ -32,13 +33,15 @@ pub struct Rewritten<'a> {
 /// The name under which the stack pointer is exported.
 pub const STACK_POINTER: &str = "repro_stack_pointer";
 /// The libraries' names, and the support routine that replaces each.
-const REPLACED: [(&str, &str); 7] = [
+const REPLACED: [(&str, &str); 9] = [
     ("memcpy", "memmove"),
     ("memmove", "memmove"),
     ("memset", "memset"),
     ("memcmp", "memcmp"),
     ("bcmp", "memcmp"),
     ("strlen", "strlen"),
+    ("wmemchr", "wmemchr"),
+    ("__multi3", "multiply128"),
     (
         "void std::__2::__sort<std::__2::__less<unsigned short, unsigned short>&, unsigned short*>\
          (unsigned short*, unsigned short*, std::__2::__less<unsigned short, unsigned short>&)",
@@ -231,13 +234,19 @@ struct Edit {
 impl Edit {
     fn apply(&self, wasm: &[u8], body: &FunctionBody) -> Result<Vec<u8>> {
         let mut output = Vec::with_capacity(body.as_bytes().len() + 16);
+        let quiet = quiet_loops(wasm, body)?;
+        let poll = MemArg {
+            offset: self.poll_address,
+            align: 0,
+            memory_index: 0,
+        };
         let mut copied = body.range().start;
         let mut operators = body.get_operators_reader()?;
         while !operators.eof() {
             let (operator, start) = operators.read_with_offset()?;
             let end = operators.original_position();
             let routine = match operator {
-                Operator::Loop { .. } => None,
+                Operator::Loop { .. } if quiet.contains(&start) => None,
                 Operator::MemoryCopy { .. } => Some(self.copy),
                 Operator::MemoryFill { .. } => Some(self.fill),
                 _ => continue,
@@ -246,11 +255,7 @@ impl Edit {
             let mut sink = InstructionSink::new(&mut output);
             match routine {
                 Some(routine) => sink.call(routine).drop(),
-                None => sink.i32_const(0).i32_const(0).i32_store8(MemArg {
-                    offset: self.poll_address,
-                    align: 0,
-                    memory_index: 0,
-                }),
+                None => sink.i32_const(0).i32_const(0).i32_store8(poll),
             };
             copied = end;
         }

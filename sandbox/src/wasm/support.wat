@@ -140,6 +140,45 @@
         (i8x16.bitmask (i8x16.eq (v128.load (local.get $at)) (v128.const i64x2 0 0)))))))
     (i32.sub (i32.add (local.get $at) (i32.ctz (local.get $zeros))) (local.get $text)))
 
+  ;; std::find of a pointer or a 32-bit number comes here.
+  (func $wmemchr (export "wmemchr") (param $at i32) (param $wanted i32) (param $count i32) (result i32)
+    (local $found i32)
+    (block $tail
+      (loop $blocks
+        (br_if $tail (i32.lt_u (local.get $count) (i32.const 4)))
+        (if (local.tee $found (i32x4.bitmask
+              (i32x4.eq (v128.load (local.get $at)) (i32x4.splat (local.get $wanted))))) (then
+          (return (i32.add (local.get $at) (i32.shl (i32.ctz (local.get $found)) (i32.const 2))))))
+        (local.set $at (i32.add (local.get $at) (i32.const 16)))
+        (local.set $count (i32.sub (local.get $count) (i32.const 4)))
+        (br $blocks)))
+    (loop $items
+      (if (local.get $count) (then
+        (if (i32.eq (i32.load (local.get $at)) (local.get $wanted)) (then (return (local.get $at))))
+        (local.set $at (i32.add (local.get $at) (i32.const 4)))
+        (local.set $count (i32.sub (local.get $count) (i32.const 1)))
+        (br $items))))
+    (i32.const 0))
+
+  ;; The product of two 128-bit numbers, which LLVM's string hash takes for each name.
+  (func $multiply128 (export "multiply128")
+    (param $to i32) (param $a i64) (param $a_high i64) (param $b i64) (param $b_high i64)
+    (local $a0 i64) (local $a1 i64) (local $b0 i64) (local $b1 i64) (local $middle i64)
+    (local.set $a0 (i64.and (local.get $a) (i64.const 0xffffffff)))
+    (local.set $b0 (i64.and (local.get $b) (i64.const 0xffffffff)))
+    (local.set $a1 (i64.shr_u (local.get $a) (i64.const 32)))
+    (local.set $b1 (i64.shr_u (local.get $b) (i64.const 32)))
+    (local.set $middle (i64.add (i64.mul (local.get $a1) (local.get $b0))
+      (i64.shr_u (i64.mul (local.get $a0) (local.get $b0)) (i64.const 32))))
+    (i64.store (local.get $to) (i64.mul (local.get $a) (local.get $b)))
+    (i64.store offset=8 (local.get $to) (i64.add
+      (i64.add (i64.mul (local.get $a) (local.get $b_high)) (i64.mul (local.get $a_high) (local.get $b)))
+      (i64.add
+        (i64.add (i64.mul (local.get $a1) (local.get $b1)) (i64.shr_u (local.get $middle) (i64.const 32)))
+        (i64.shr_u (i64.add (i64.mul (local.get $a0) (local.get $b1))
+                            (i64.and (local.get $middle) (i64.const 0xffffffff)))
+                   (i64.const 32))))))
+
   ;; std::sort of 16-bit numbers, on which AMDGPU's register tables spend much time. It is a radix
   ;; sort through the free stack, or a Shell sort where the array is too short or too long for that.
   (func $sort16 (export "sort16") (param $first i32) (param $last i32) (param $compare i32)

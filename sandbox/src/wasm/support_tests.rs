@@ -96,3 +96,29 @@ fn sorting_holds_for_short_and_long_arrays() {
         });
     }
 }
+
+#[test]
+fn a_word_is_found_only_within_the_count() {
+    let mut support = Support::new();
+    support.scramble(400);
+    for (count, index) in (0..20).flat_map(|count| (0..20).map(move |index| (count, index))) {
+        let wanted = u32::from_le_bytes(support.model.as_chunks().0[1 + index as usize]);
+        let found: u32 = support.call("wmemchr", (4, wanted, count), |_| {});
+        assert_eq!(found, if index < count { 4 + 4 * index } else { 0 });
+    }
+}
+
+#[test]
+fn wide_products_hold() {
+    let mut support = Support::new();
+    support.scramble(400);
+    let random = support.model.as_chunks().0.iter().copied();
+    let edges = [0, 1, u32::MAX.into(), u64::MAX.into(), u128::MAX];
+    let numbers = Vec::from_iter(random.map(u128::from_le_bytes).chain(edges));
+    for (a, b) in (numbers.iter()).flat_map(|a| numbers.iter().map(move |b| (*a, *b))) {
+        let halves = (8, a as u64, (a >> 64) as u64, b as u64, (b >> 64) as u64);
+        support.call::<_, ()>("multiply128", halves, |bytes| {
+            bytes[8..24].copy_from_slice(&a.wrapping_mul(b).to_le_bytes())
+        });
+    }
+}
