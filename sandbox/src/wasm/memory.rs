@@ -98,7 +98,8 @@ impl Slot {
         // the rest up to `accessible`, which is at least `used` and `size`.
         unsafe {
             if used > start {
-                self.clear(self.kept_stack());
+                self.clear(self.layout.null_guard..self.deep_stack().start);
+                self.clear(self.deep_stack().end..self.layout.read_only.start);
                 self.clear(start + variables.len()..used);
             }
             std::ptr::copy_nonoverlapping(
@@ -121,10 +122,9 @@ impl Slot {
     pub fn release(&self) -> bool {
         let kept = (self.layout.initial_size + HEAP_KEPT).next_multiple_of(HUGE_PAGE);
         let used = self.accessible.fetch_min(kept, SeqCst);
-        let deep_stack = self.layout.null_guard..self.kept_stack().start;
         let discarded = !self.is_spoiled()
             && self
-                .discard(deep_stack, ProtFlags::READ | ProtFlags::WRITE)
+                .discard(self.deep_stack(), ProtFlags::READ | ProtFlags::WRITE)
                 .is_ok()
             && self.discard(kept..used, ProtFlags::empty()).is_ok();
         self.prefer_huge_pages(kept..used);
@@ -174,9 +174,12 @@ impl Slot {
         instance
     }
 
-    fn kept_stack(&self) -> Range<usize> {
-        let top = self.layout.read_only.start;
-        top.saturating_sub(STACK_KEPT).max(self.layout.null_guard)..top
+    /// The part of the stack that few processes touch, so that discarding it is seldom any work.
+    /// Freeing a page would interrupt every other core. Loops store to the page below it.
+    fn deep_stack(&self) -> Range<usize> {
+        let (bottom, top) = (self.layout.null_guard, self.layout.read_only.start);
+        let end = top.saturating_sub(STACK_KEPT).max(bottom);
+        end.min(bottom + WASM_PAGE)..end
     }
 
     fn extend(&self, size: usize) -> io::Result<()> {
