@@ -40,7 +40,7 @@ jobs:
     needs: repro
     runs-on: ubuntu-latest
     container: debian:bookworm
-    timeout-minutes: 240
+    timeout-minutes: 360
     strategy:
       fail-fast: false
       matrix:
@@ -61,7 +61,7 @@ jobs:
           chmod +x repro
           # LLVM 22 renamed this tool.
           if [ "$RELEASE" -ge 22 ]; then packager=llvm-offload-binary; else packager=clang-offload-packager; fi
-          name=$(./repro toolchain build "$RELEASE" --tools "$TOOLS,$packager" --targets "$TARGETS")
+          name=$(./repro toolchain build "$RELEASE" --lto --tools "$TOOLS,$packager" --targets "$TARGETS")
           ./repro toolchain publish "$name" mirror
       - uses: actions/upload-artifact@v4
         with:

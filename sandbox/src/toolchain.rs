@@ -83,6 +83,14 @@ impl Toolchain {
         loaded.any(|program| program.tier == Tier::Quick)
     }
 
+    /// Deletes the native code that other releases of this program made for this toolchain.
+    pub fn remove_stale_code(&self) -> Result<(), ToolchainError> {
+        let path = self.compiled_folder.clone();
+        (self.manifest.modules())
+            .try_for_each(|module| crate::wasm::remove_stale(&self.compiled_folder, module))
+            .map_err(|cause| ToolchainError::Io { path, cause })
+    }
+
     fn load_all(
         &self,
         tier: Tier,

@@ -54,7 +54,7 @@ enum Action {
         #[arg(value_name = "DIR")]
         folder: PathBuf,
     },
-    /// Delete build folders and downloaded sources; toolchains stay
+    /// Delete build folders, downloaded sources and outdated native code; toolchains stay
     Clean,
 }
 
@@ -84,6 +84,9 @@ struct Build {
     /// Build with LLVM_REVERSE_ITERATION
     #[arg(long)]
     reverse_iteration: bool,
+    /// Optimize across files: faster tools, but a slower build and much slower rebuilds
+    #[arg(long)]
+    lto: bool,
     /// The toolchain's name [default: its version, commit and variant]
     #[arg(long)]
     name: Option<String>,
@@ -167,6 +170,7 @@ impl Build {
                 expensive_checks: self.expensive_checks,
                 reverse_iteration: self.reverse_iteration,
             },
+            lto: self.lto,
             name: self.name,
             jobs: self.jobs.map(usize::from),
         }

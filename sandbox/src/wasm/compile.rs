@@ -42,6 +42,22 @@ pub fn location(compiled_folder: &Path, module: &Module, tier: Tier) -> PathBuf 
     compiled_folder.join(format!("{id}-{:016x}", hasher.finish()))
 }
 
+/// Deletes the native code that other releases of this program made for `module`.
+pub fn remove_stale(compiled_folder: &Path, module: &Module) -> std::io::Result<()> {
+    let current = [Tier::Quick, Tier::Optimized].map(|it| location(compiled_folder, module, it));
+    let prefix = format!("{}-", module.sha256);
+    for entry in fs::read_dir(compiled_folder).into_iter().flatten() {
+        let entry = entry?;
+        if entry.file_name().to_string_lossy().starts_with(&prefix)
+            && entry.file_type()?.is_dir()
+            && !current.contains(&entry.path().with_extension(""))
+        {
+            fs::remove_dir_all(entry.path())?;
+        }
+    }
+    Ok(())
+}
+
 /// Fills `destination`, unless another process does so first. It appears whole or not at all.
 pub fn compile(
     source: &Path,

@@ -18,6 +18,7 @@ mod wasi_fs;
 mod watchdog;
 
 pub use compile::CompileProgress;
+pub(crate) use compile::remove_stale;
 pub(crate) use engine::{Tier, WASM_STACK};
 pub(crate) use instance::run;
 pub(crate) use program::Program;

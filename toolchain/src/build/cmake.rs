@@ -6,7 +6,7 @@ use std::process::Command;
 
 use walkdir::WalkDir;
 
-use super::Variant;
+use super::Request;
 use super::flags::{self, text};
 use super::ninja::shell_line;
 use super::workshop::Workshop;
@@ -23,9 +23,9 @@ pub fn configure_guest(
     workshop: &Workshop,
     projects: &[&str],
     targets: &[String],
-    variant: Variant,
+    request: &Request,
 ) -> Result<()> {
-    let mut options: Vec<_> = flags::guest_options(variant).collect();
+    let mut options: Vec<_> = flags::guest_options(request).collect();
     // CMake's probes link programs, and must find what the POSIX layer adds.
     let layer = workshop.folder.join("posix.o");
     let mut link: Vec<_> = flags::words("-nostdlib -Wl,--allow-multiple-definition").collect();

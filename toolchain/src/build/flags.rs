@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::Variant;
+use super::Request;
 use super::workshop::Workshop;
 
 pub const TRIPLE: &str = "x86_64-unknown-linux-gnu";
@@ -17,6 +17,18 @@ const DEFINES: &str = "-D_WASI_EMULATED_SIGNAL -D_WASI_EMULATED_MMAN -D_WASI_EMU
 /// The stack comes first so that the sandbox can protect address 0. Backtraces need the names.
 pub const LINK: &str = "--no-entry --stack-first -z stack-size=8388608 --max-memory=4294967296 \
     --allow-multiple-definition --compress-relocations --strip-debug --keep-section=name";
+
+/// What `--lto` adds to each compile. Calls of a virtual function that no class overrides become
+/// direct. libc++ is already compiled, so the linker cannot know what overrides its classes.
+const LTO: &str = "-flto=thin -fwhole-program-vtables -fno-split-lto-unit \
+    -Xclang -flto-visibility-public-std";
+/// And to the link. The cache lets an interrupted one resume.
+///
+/// A call that became direct gets the wrong wasm signature unless its target is imported. Only such
+/// calls count as hot, so those are imported at any size, and a mismatch that remains is an error.
+pub const LTO_LINK: &str = "--thinlto-cache-dir=lto-cache --fatal-warnings \
+    -mllvm -mattr=-bulk-memory,-bulk-memory-opt \
+    -mllvm -import-hot-multiplier=100000 -mllvm -import-hot-evolution-factor=0.7";
 
 /// The C files of `guest/` that replace or complete parts of wasi-libc.
 pub const GUEST_SOURCES: [&str; 2] = ["posix.c", "libm.c"];
@@ -39,7 +51,9 @@ pub const OFF: &str = "LLVM_APPEND_VC_REV LLVM_ENABLE_BINDINGS LLVM_ENABLE_LIBED
     CLANG_ENABLE_STATIC_ANALYZER CLANG_PLUGIN_SUPPORT";
 
 /// CMake options of the guest build. The `HAVE_` ones correct what its probes would conclude.
+/// Without `OPTIMIZE_DEPENDENCIES`, one of lld's generated headers waits for all LLVM to compile.
 const GUEST_OPTIONS: &str = "CMAKE_SYSTEM_NAME=Linux CMAKE_SYSTEM_PROCESSOR=wasm32 \
+    CMAKE_OPTIMIZE_DEPENDENCIES=ON \
     CMAKE_SKIP_RPATH=ON CMAKE_DISABLE_PRECOMPILE_HEADERS=ON CMAKE_EXPORT_COMPILE_COMMANDS=ON \
     LLVM_ENABLE_THREADS=OFF LLVM_ENABLE_PIC=OFF LLVM_ENABLE_UNWIND_TABLES=OFF \
     LLVM_VERSION_SUFFIX= LIBCXX_HARDENING_MODE=none CLANG_SPAWN_CC1=ON \
@@ -94,16 +108,17 @@ pub fn libraries(workshop: &Workshop) -> Vec<String> {
     flags
 }
 
-pub fn guest_options(variant: Variant) -> impl Iterator<Item = String> {
+pub fn guest_options(request: &Request) -> impl Iterator<Item = String> {
+    let Request { variant, lto, .. } = *request;
+    let mut cxx = vec![OPTIMIZATION];
+    cxx.extend((!variant.assertions).then_some("-DNDEBUG"));
+    cxx.extend(lto.then_some(LTO));
     let switch = |name: &str, is_on: bool| format!("{name}={}", if is_on { "ON" } else { "OFF" });
     words(GUEST_OPTIONS).chain([
         format!("LLVM_HOST_TRIPLE={TRIPLE}"),
         format!("LLVM_DEFAULT_TARGET_TRIPLE={TRIPLE}"),
         format!("CMAKE_C_FLAGS_RELEASE={OPTIMIZATION}"),
-        format!(
-            "CMAKE_CXX_FLAGS_RELEASE={OPTIMIZATION}{}",
-            if variant.assertions { "" } else { " -DNDEBUG" }
-        ),
+        format!("CMAKE_CXX_FLAGS_RELEASE={}", cxx.join(" ")),
         switch("LLVM_ENABLE_ASSERTIONS", variant.assertions),
         switch("LLVM_ENABLE_EXPENSIVE_CHECKS", variant.expensive_checks),
         switch("LLVM_REVERSE_ITERATION", variant.reverse_iteration),

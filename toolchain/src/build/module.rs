@@ -27,6 +27,7 @@ pub struct Plan<'a> {
     units: Vec<Unit>,
     /// Objects that are linked if something refers to them.
     members: BTreeSet<String>,
+    lto: bool,
 }
 
 struct Tool {
@@ -45,12 +46,13 @@ struct Unit {
 
 impl<'a> Plan<'a> {
     /// `tools` holds the names of each tool, its own first.
-    pub fn new(graph: &'a Graph, tools: Vec<Vec<String>>) -> Result<Self> {
+    pub fn new(graph: &'a Graph, tools: Vec<Vec<String>>, lto: bool) -> Result<Self> {
         let mut plan = Self {
             graph,
             tools: Vec::new(),
             units: Vec::new(),
             members: BTreeSet::new(),
+            lto,
         };
         for names in tools {
             let mut program = graph.program(&names[0]).ok_or_else(|| {
@@ -235,19 +237,17 @@ impl<'a> Plan<'a> {
             });
             objects.push(output);
         }
+        // The linker must see every class to know that a virtual function has no override.
+        let (program, mode) = match self.lto {
+            true => ("opt", &["-module-summary", "-module-hash"][..]),
+            false => ("llc", &[flags::OPTIMIZATION, "-filetype=obj"][..]),
+        };
         for unit in &self.units {
             let (source, output) = (unit_file(&unit.name, "ll"), unit_file(&unit.name, "o"));
-            let llc = workshop.compilers.path("llc");
+            let program = workshop.compilers.path(program);
             ninja.add(Step {
                 output: &output,
-                command: shell_line(&[
-                    &llc,
-                    flags::OPTIMIZATION,
-                    "-filetype=obj",
-                    &source,
-                    "-o",
-                    &output,
-                ]),
+                command: shell_line(&[&[&*program], mode, &[&source, "-o", &output]].concat()),
                 inputs: &[source],
                 ..Step::default()
             });
@@ -258,6 +258,10 @@ impl<'a> Plan<'a> {
             .chain(wraps(&flags::GUEST_SOURCES))
             .chain(objects.clone())
             .collect();
+        if self.lto {
+            arguments.extend(flags::words(flags::LTO_LINK));
+            arguments.push(format!("--thinlto-jobs={}", workshop.jobs));
+        }
         arguments.push("--start-lib".to_owned());
         arguments.extend(members.clone());
         arguments.push("--end-lib".to_owned());
@@ -289,6 +293,8 @@ impl<'a> Plan<'a> {
                 .and_then(|(_, rest)| rest.split(' ').next()?.parse().ok());
             let ir = ir.replace(&format!("@{MAIN}"), &format!("@{name}_main"));
             let ir = ir.replace(CONSTRUCTORS, &format!("\n@{name}_ctors = constant ["));
+            // ThinLTO tells apart the private symbols of two files by this.
+            let ir = ir.replacen("filename = \"llvm-link", &format!("filename = \"{name}"), 1);
             files::update(&workshop.wasm().join(unit_file(name, "ll")), ir)?;
             let calls: String = (0..count.unwrap_or(0))
                 .map(|index: u32| format!(" {name}_ctors[{index}].run();"))

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use repro_sandbox::Toolchain;
 use repro_sandbox::manifest::{Abi, Manifest, Module};
 
 use super::graph::Graph;
@@ -40,7 +41,8 @@ impl Store {
         }
     }
 
-    /// Deletes build folders and downloaded sources, apart from those in use. Toolchains stay.
+    /// Deletes build folders and downloaded sources, apart from those in use, and the native code
+    /// of other releases of this program. Toolchains stay.
     pub fn clean(&self) -> Result<()> {
         for entry in fs::read_dir(self.home().builds())
             .into_iter()
@@ -48,6 +50,11 @@ impl Store {
             .flatten()
         {
             Workshop::clear_if_idle(&entry.path())?;
+        }
+        for manifest in self.installed()? {
+            if let Some(folder) = self.folder(&manifest.name) {
+                Toolchain::open(&folder, &self.home().compiled())?.remove_stale_code()?;
+            }
         }
         debian::clean(self.home())
     }
@@ -58,6 +65,7 @@ impl Store {
         if !matches!(request.origin, Origin::Commit { .. })
             || !is_explicit
             || request.name.is_some()
+            || request.lto
         {
             return Ok(None);
         }
@@ -82,10 +90,8 @@ impl Store {
         let mut source = Source::locate(&request.origin, self.home(), report)?;
         yowasp.fetch(report)?;
         let key = &files::sha256_of_bytes(flags::text(&source.path))[..12];
-        let folder = self
-            .home()
-            .builds()
-            .join(format!("{key}{}", request.variant.suffix()));
+        let lto = if request.lto { "-lto" } else { "" };
+        let folder = (self.home().builds()).join(format!("{key}{}{lto}", request.variant.suffix()));
         let workshop = Workshop::enter(folder, compilers, yowasp.sysroot(), request.jobs, report)?;
 
         begin(report, "Reading the source");
@@ -94,9 +100,9 @@ impl Store {
         let tools = tool_names(&request.tools, &version);
         let mut targets = target_names(&request.targets, &workshop.source())?;
         let projects = projects(&tools, &workshop.source());
-        cmake::configure_guest(&workshop, &projects, &targets, request.variant)?;
+        cmake::configure_guest(&workshop, &projects, &targets, request)?;
         let graph = Graph::read(&workshop.wasm())?;
-        let plan = Plan::new(&graph, tools.clone())?;
+        let plan = Plan::new(&graph, tools.clone(), request.lto)?;
         let has_clang = tools.iter().any(|names| names[0] == "clang");
         generate(&workshop, &graph, &plan, has_clang)?;
         let module = plan.build(&workshop)?;

@@ -67,7 +67,7 @@ pub fn add(
         files::update(&workshop.wasm().join(&header), choose(group, members)?)?;
     }
     let mut words = members[0].words.clone();
-    words.retain(|word| !word.starts_with("-fvisibility=") && !word.ends_with("_EXPORTS"));
+    words.retain(|word| !word.ends_with("_EXPORTS"));
     words.extend(["-fpch-instantiate-templates", "-xc++-header"].map(String::from));
     ninja.add(Step {
         output: &output,
@@ -80,7 +80,7 @@ pub fn add(
 
 /// Tries `line` with the precompiled header. A few sources clash with it, and compile without.
 pub fn with_fallback(line: &str, precompiled: &str) -> String {
-    format!("{line} -fvisibility=default -include-pch {precompiled} 2>/dev/null || {line}")
+    format!("{line} -include-pch {precompiled} 2>/dev/null || {line}")
 }
 
 fn choose(group: &str, members: &[&Compilation]) -> Result<String> {

@@ -12,6 +12,8 @@ pub struct Request {
     /// Empty for AMDGPU, SPIRV and X86.
     pub targets: Vec<String>,
     pub variant: Variant,
+    /// Whether to optimize across files: faster tools, for a slower build and rebuild.
+    pub lto: bool,
     /// By default the name tells the version, the commit and the variant.
     pub name: Option<String>,
     /// By default one for each core.
@@ -46,6 +48,7 @@ impl Request {
             tools: Vec::new(),
             targets: Vec::new(),
             variant: Variant::default(),
+            lto: false,
             name: None,
             jobs: None,
         }

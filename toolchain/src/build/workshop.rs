@@ -33,7 +33,7 @@ pub struct Workshop<'a> {
     pub compilers: Compilers,
     pub sysroot: PathBuf,
     pub report: Report<'a>,
-    jobs: usize,
+    pub jobs: usize,
     lock: File,
 }
 

@@ -128,7 +128,10 @@ impl Project {
 
     /// The toolchain, and how many steps compiling took.
     fn build(&self, origin: Origin) -> Result<(Manifest, u64)> {
-        let mut request = Request::new(origin);
+        self.build_as(Request::new(origin))
+    }
+
+    fn build_as(&self, mut request: Request) -> Result<(Manifest, u64)> {
         request.tools = vec!["one".to_owned(), "two".to_owned()];
         let steps = Mutex::new(0);
         let manifest = self.store.build(&request, &|progress| {
@@ -162,14 +165,19 @@ impl Project {
     }
 }
 
+/// A test's first build, which shows whether this machine has the host programs.
+fn unless_skipped(built: Result<(Manifest, u64)>) -> Option<Manifest> {
+    match built {
+        Err(error @ Error::MissingPrograms { .. }) => repro_testkit::skip(&error.to_string()),
+        built => Some(built.unwrap().0),
+    }
+}
+
 #[test]
 fn every_build_has_the_current_code_and_costs_only_what_changed() {
     let project = Project::new();
-    let (first, _) = match project.build_folder() {
-        Err(error @ Error::MissingPrograms { .. }) => {
-            return repro_testkit::skip(&error.to_string()).unwrap_or(());
-        }
-        built => built.unwrap(),
+    let Some(first) = unless_skipped(project.build_folder()) else {
+        return;
     };
     assert_eq!(first.name, "llvm-30.1.2-local");
     assert_eq!(
@@ -241,4 +249,66 @@ fn every_build_has_the_current_code_and_costs_only_what_changed() {
         project.build(Origin::Path(project.folder.path().join("bad.tar.gz"))),
         "bad.tar.gz",
     );
+}
+
+/// The library sees no override of `word` or of `default_error_condition`. The first is in a tool,
+/// and the second in libc++.
+#[test]
+fn optimizing_across_files_keeps_every_override() {
+    let project = Project::new();
+    project.write(
+        "include/llvm/Base.h",
+        "#include <system_error>
+         struct Base { virtual const char *word(); };
+         const char *ask(Base &), *category(const std::error_category &);",
+    );
+    project.write(
+        "lib/Support/Base.cpp",
+        r#"#include "llvm/Base.h"
+        const char *Base::word() { return "base"; }
+        const char *ask(Base &base) { return base.word(); }
+        struct Own : std::error_category {
+          const char *name() const noexcept override { return "own"; }
+          std::string message(int) const override { return ""; }
+        } own;
+        const char *category(const std::error_category &it) {
+          return it.default_error_condition(EPERM).category().name();
+        }"#,
+    );
+    project.write(
+        "one.cpp",
+        r#"#include <stdio.h>
+        #include "llvm/Base.h"
+        namespace { struct Derived : Base { const char *word() override { return "own-1"; } }; }
+        Base *volatile object = new Derived;
+        int main(int, char **) { printf("%s %s", ask(*object), category(std::system_category())); }"#,
+    );
+    let build = || {
+        project.build_as(Request {
+            lto: true,
+            ..Request::new(Origin::Path(project.source()))
+        })
+    };
+    let Some(first) = unless_skipped(build()) else {
+        return;
+    };
+    assert_eq!(project.output(&first), "own-1 generic");
+    project.edit("one.cpp", "own-1", "own-2");
+    let (second, _) = build().unwrap();
+    assert_eq!(project.output(&second), "own-2 generic");
+}
+
+#[test]
+fn cleaning_removes_only_native_code_that_this_release_cannot_use() {
+    let project = Project::new();
+    let Some(built) = unless_skipped(project.build_folder()) else {
+        return;
+    };
+    let compiled = project.store.home().compiled();
+    let entries = || fs::read_dir(&compiled).unwrap().count();
+    let current = entries();
+    let stale = compiled.join(format!("{}-0123", built.module.sha256));
+    fs::create_dir(&stale).unwrap();
+    project.store.clean().unwrap();
+    assert_eq!((stale.exists(), entries()), (false, current));
 }
