@@ -45,6 +45,11 @@ fn main() {
     };
     latency(&server);
     cached(&server);
+    if repro_testkit::manifest("19").is_some() && repro_testkit::manifest("22").is_some() {
+        for functions in [1, 1000, 10_000] {
+            features(&server, functions);
+        }
+    }
     if let Some(seconds) = std::env::args().find_map(|argument| argument.parse().ok()) {
         soak(&server, Duration::from_secs(seconds));
     }
@@ -72,6 +77,51 @@ fn cached(server: &Server) {
         let rate = counts.iter().sum::<usize>() as f64 / length.as_secs_f64();
         println!("a known result by {name}: {rate:.0} a second");
     }
+}
+
+/// Each other call, on a new test that LLVM 19 passes and 22 fails.
+fn features(server: &Server, functions: usize) {
+    let agent = &Agent::new_with_defaults();
+    let function =
+        |at| format!("define i32 @f{at}(ptr %p) {{\n  %v = load i32, ptr %p\n  ret i32 %v\n}}\n");
+    let test = "; RUN: opt -passes=function-attrs -S %s | FileCheck %s\n; CHECK: ptr nocapture\n"
+        .to_owned()
+        + &String::from_iter((0..functions).map(function));
+    let log = "PASS: LLVM :: another.ll (1 of 2)\n".repeat(10 * functions)
+        + "FAIL: LLVM :: t.ll (2 of 2)\n";
+    let time = |name: &str, call: &dyn Fn(&str) -> bool| {
+        let times = (0..9).map(|round| {
+            let (text, started) = (format!("{test}; {name} {round}\n"), Instant::now());
+            assert!(call(&text), "{name}");
+            started.elapsed()
+        });
+        println!("{name}, {functions} functions: {}", spread(times.collect()));
+    };
+    let upload = |text: &str| server.post(agent, "bundles", &json!({"text": text}))["id"].take();
+    time("upload", &|text| upload(text).is_string());
+    time("import", &|text| {
+        let request = json!({"log": log, "files": {"llvm/test/t.ll": text}});
+        server.post(agent, "logs", &request)["failures"][0]["bundle"].is_object()
+    });
+    time("upload and run", &|text| {
+        let request = json!({"bundle": upload(text), "toolchains": ["22"]});
+        server.post(agent, "runs?wait=300", &request)["result"]["runs"][0]["status"] == "FAIL"
+    });
+    time("upload and diff", &|text| {
+        let id = upload(text);
+        let url = format!(
+            "{}/bundles/{}/diff?a=19&b=22",
+            server.api,
+            id.as_str().unwrap()
+        );
+        let reply = agent.get(url).call().unwrap().into_body();
+        let diff = reply.into_with_config().read_to_string().unwrap();
+        diff.contains("captures")
+    });
+    time("upload and bisect", &|text| {
+        let request = json!({"bundle": upload(text), "good": "19", "bad": "22"});
+        server.post(agent, "bisections?wait=300", &request)["state"] == "done"
+    });
 }
 
 /// Any reply but a verdict of PASS ends it with a panic.

@@ -1,7 +1,7 @@
 /** The figures of docs/page.md. Run with `BENCHMARK=1 scripts/test-page`. */
 
 import { expect } from "@playwright/test";
-import { editor, needsReleases, store, test, verdict } from "./helpers";
+import { editor, needsReleases, paste, store, test, verdict, view } from "./helpers";
 import { ATTRIBUTES, LONG } from "./samples";
 
 function spread(times: number[]): string {
@@ -34,6 +34,34 @@ test("a shared link, in a browser with an empty cache", async ({ page, browser, 
   }
   console.log(`from navigation to the painted grid: ${spread(times)}`);
 });
+
+for (const functions of [1, 1000]) {
+  test(`a new test of ${functions} functions`, async ({ page }) => {
+    needsReleases(19, 21, 22);
+    const more = Array.from({ length: functions - 1 }, (_, at) =>
+      ATTRIBUTES.slice(ATTRIBUTES.lastIndexOf("define")).replace("first", `f${at}`),
+    );
+    const times = { verdict: [] as number[], diff: [] as number[], bisection: [] as number[] };
+    const time = async (name: keyof typeof times, selector: string, text: string) => {
+      const started = performance.now();
+      await page.waitForFunction(
+        ({ selector, text }) => document.querySelector(selector)?.textContent?.includes(text),
+        { selector, text },
+      );
+      times[name].push(performance.now() - started);
+    };
+    for (let round = 0; round < 9; round += 1) {
+      await paste(page, `${ATTRIBUTES}${more.join("")}; ${round}\n`);
+      await time("verdict", "h1", "fails since");
+      await view(page, "Diff").click();
+      await time("diff", ".removed mark", "nocapture");
+      await view(page, "Bisect").click();
+      await time("bisection", ".probes .after", "regression");
+    }
+    for (const [name, list] of Object.entries(times))
+      console.log(`to the ${name}: ${spread(list)}`);
+  });
+}
 
 test("scrolling a diff of 50,000 lines", async ({ page, request }) => {
   needsReleases(19, 22);

@@ -13,6 +13,14 @@ const ROUNDS: usize = 3;
 /// How many of a suite's tests are also timed alone.
 const SINGLE_TESTS: usize = 25;
 
+/// The seconds that each way of running a suite took, one right after the other.
+struct Round {
+    lit: f64,
+    uncached: f64,
+    one_core: f64,
+    cached: f64,
+}
+
 pub fn main(selection: &Selection) -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let scratch = scratch.path();
@@ -47,14 +55,14 @@ pub fn main(selection: &Selection) -> Result<()> {
 
         let mut rounds = Vec::new();
         for _ in 0..ROUNDS {
-            let uncached = seconds(&mut repro("lit", &tests, &["-q", "--no-cache"]))?;
-            rounds.push((
-                seconds(&mut lit(&tests))?,
-                uncached,
-                seconds(&mut repro("lit", &tests, &["-q"]))?,
-            ));
+            rounds.push(Round {
+                lit: seconds(&mut lit(&tests))?,
+                uncached: seconds(&mut repro("lit", &tests, &["-q", "--no-cache"]))?,
+                one_core: seconds(&mut repro("lit", &tests, &["-q", "--no-cache", "-j1"]))?,
+                cached: seconds(&mut repro("lit", &tests, &["-q"]))?,
+            });
         }
-        let one_core = seconds(&mut repro("lit", &tests, &["-q", "--no-cache", "-j1"]))?;
+        let over_rounds = |figure: fn(&Round) -> f64| Spread::of(rounds.iter().map(figure));
         let mut singles = Vec::new();
         for test in tests.chunks(1).take(SINGLE_TESTS) {
             singles.push((
@@ -63,14 +71,14 @@ pub fn main(selection: &Selection) -> Result<()> {
             ));
         }
         println!(
-            "| `{suite}` | {} | {:.1} | {} | {} | {:.0} | {} | {:.2} |",
+            "| `{suite}` | {} | {:.1} | {} | {} | {:.0} | {} | {} |",
             tests.len(),
-            Spread::of(rounds.iter().map(|(lit, ..)| *lit)).median(),
-            Spread::of(rounds.iter().map(|(lit, uncached, _)| lit / uncached)),
-            Spread::of(rounds.iter().map(|(lit, _, cached)| lit / cached)),
+            over_rounds(|round| round.lit).median(),
+            over_rounds(|round| round.lit / round.uncached),
+            over_rounds(|round| round.lit / round.cached),
             Spread::of(singles.iter().map(|(lit, _)| lit * 1000.0)).median(),
             Spread::of(singles.iter().map(|(lit, repro)| lit / repro)),
-            one_core / Spread::of(rounds.iter().map(|(_, uncached, _)| *uncached)).median(),
+            over_rounds(|round| round.one_core / round.uncached),
         );
     }
     if selection.suite.is_empty() {

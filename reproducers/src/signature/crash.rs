@@ -227,6 +227,8 @@ fn stack(dump: &str) -> CrashReport {
 
 /// A demangled function without its return type, template arguments and parameters.
 pub(super) fn frame_name(frame: &str) -> String {
+    // ThinLTO adds this, and a hash of the build, to private functions.
+    let frame = frame.split(".llvm.").next().unwrap_or(frame);
     let frame = frame.replace("(anonymous namespace)::", "");
     let frame = frame.trim_start_matches("decltype(auto) ");
     let (mut name, mut depth) = (String::new(), 0_usize);

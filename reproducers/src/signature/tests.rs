@@ -141,6 +141,8 @@ fn a_frame_is_reduced_to_its_name() {
             "llvm::Vector<int>::operator[](unsigned long)",
             "llvm::Vector::operator[]",
         ),
+        ("llvm::A::run(int) (.llvm.123)", "llvm::A::run"),
+        ("lstep.llvm.123", "lstep"),
         ("llvm::A::operator()(int)", "llvm::A::operator()"),
         ("llvm::A::operator<(llvm::A)", "llvm::A::operator<"),
     ] {
