@@ -1,7 +1,7 @@
-/** The figures of docs/page.md. Run with `BENCHMARK=1 scripts/test-page`. */
+/** The figures of docs/performance.md. Run with `BENCHMARK=1 scripts/test-page`. */
 
 import { expect } from "@playwright/test";
-import { editor, needsReleases, paste, store, test, verdict, view } from "./helpers";
+import { editor, needsReleases, store, test, verdict, view } from "./helpers";
 import { ATTRIBUTES, LONG } from "./samples";
 
 function spread(times: number[]): string {
@@ -42,21 +42,29 @@ for (const functions of [1, 1000]) {
       ATTRIBUTES.slice(ATTRIBUTES.lastIndexOf("define")).replace("first", `f${at}`),
     );
     const times = { verdict: [] as number[], diff: [] as number[], bisection: [] as number[] };
-    const time = async (name: keyof typeof times, selector: string, text: string) => {
+    const time = async (list: number[], act: () => Promise<void>, at: string, text: string) => {
       const started = performance.now();
+      await act();
       await page.waitForFunction(
-        ({ selector, text }) => document.querySelector(selector)?.textContent?.includes(text),
-        { selector, text },
+        ({ at, text }) => document.querySelector(at)?.textContent?.includes(text),
+        { at, text },
       );
-      times[name].push(performance.now() - started);
+      list.push(performance.now() - started);
     };
+    // Through the clipboard, since Playwright's `fill` takes many seconds for this many lines.
+    const paste = async () => {
+      await page.keyboard.press("Control+V");
+      await page.keyboard.press("Control+Enter");
+    };
+    const open = (name: string) => () => view(page, name).click();
     for (let round = 0; round < 9; round += 1) {
-      await paste(page, `${ATTRIBUTES}${more.join("")}; ${round}\n`);
-      await time("verdict", "h1", "fails since");
-      await view(page, "Diff").click();
-      await time("diff", ".removed mark", "nocapture");
-      await view(page, "Bisect").click();
-      await time("bisection", ".probes .after", "regression");
+      await page.goto("/");
+      await page.getByLabel("A test or a log").selectText();
+      const text = `${ATTRIBUTES}${more.join("")}; ${round}\n`;
+      await page.evaluate((text) => navigator.clipboard.writeText(text), text);
+      await time(times.verdict, paste, "h1", "fails since");
+      await time(times.diff, open("Diff"), ".removed mark", "nocapture");
+      await time(times.bisection, open("Bisect"), ".probes .after", "regression");
     }
     for (const [name, list] of Object.entries(times))
       console.log(`to the ${name}: ${spread(list)}`);

@@ -25,7 +25,7 @@ const SPINS: [(&str, usize); 14] = [
     ("(loop (if NO (then STORE) (else PURE)) (br 0))", 1),
     ("(loop (block (br_table 0 1 YES)) STORE (br 0))", 1),
     ("(loop (loop (br_if 1 YES) STORE (br 0)))", 1),
-    ("(loop STORE (loop (br 0)) (br 0))", 1),
+    ("(loop STORE (loop (br_if 0 YES)) (br 0))", 1),
     ("STORE (loop STORE (br 0))", 0),
     ("LOAD (loop LOAD PURE (br 0))", 0),
     ("LOAD (loop (if NO (then STORE) (else LOAD)) (br 0))", 0),
