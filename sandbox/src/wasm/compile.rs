@@ -34,18 +34,19 @@ pub fn location(compiled_folder: &Path, module: &Module, tier: Tier) -> PathBuf 
         .ok()
         .map(Engine::precompile_compatibility_hash);
     (PREPARATION, settings).hash(&mut hasher);
-    let id: String = module
-        .sha256
-        .chars()
-        .filter(char::is_ascii_hexdigit)
-        .collect();
-    compiled_folder.join(format!("{id}-{:016x}", hasher.finish()))
+    compiled_folder.join(format!("{}{:016x}", prefix(module), hasher.finish()))
+}
+
+/// How the name of each folder of `module`'s native code starts.
+fn prefix(module: &Module) -> String {
+    let digits = module.sha256.chars().filter(char::is_ascii_hexdigit);
+    digits.chain(['-']).collect()
 }
 
 /// Deletes the native code that other releases of this program made for `module`.
 pub fn remove_stale(compiled_folder: &Path, module: &Module) -> std::io::Result<()> {
     let current = [Tier::Quick, Tier::Optimized].map(|it| location(compiled_folder, module, it));
-    let prefix = format!("{}-", module.sha256);
+    let prefix = prefix(module);
     for entry in fs::read_dir(compiled_folder).into_iter().flatten() {
         let entry = entry?;
         if entry.file_name().to_string_lossy().starts_with(&prefix)
