@@ -2,8 +2,8 @@
 
 use anyhow::{Context as _, Result};
 use console::style;
-use repro_reproducers::bot::{Bot, Verdict};
-use repro_reproducers::{Outcome, RunOptions, Test};
+use repro_model::{Bot, Outcome, Verdict};
+use repro_runner::{RunOptions, Test};
 
 use crate::terminal::{plain, say};
 

@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::Result;
-use repro_reproducers::{Cache, Outcome, RunOptions, Test};
+use repro_model::Outcome;
+use repro_runner::{Cache, RunOptions, Test};
 use repro_sandbox::manifest::Manifest;
 use repro_sandbox::{Limits, Toolchain};
 use repro_toolchain::Store;
@@ -97,7 +98,7 @@ impl Context {
         if spec.is_none() {
             for manifest in self.store.releases()?.iter().rev() {
                 let toolchain = self.open(manifest)?;
-                if wanted(&repro_reproducers::run(test, &toolchain, &self.options)?) {
+                if wanted(&repro_runner::run(test, &toolchain, &self.options)?) {
                     return Ok(toolchain);
                 }
             }

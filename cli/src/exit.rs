@@ -1,4 +1,4 @@
-use repro_reproducers::Status;
+use repro_model::Status;
 
 /// The program's exit codes, which suit `git bisect run`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use std::process::Command;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result, bail, ensure};
-use repro_reproducers::bisect::{Bisection, Bisector, Built, Commits, Needs};
+use repro_compare::bisect::{Bisection, Bisector, Built, Commits, Needs};
 use repro_sandbox::Toolchain;
 use repro_toolchain::{Error, Origin, Request};
 

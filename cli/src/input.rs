@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use repro_reproducers::{Bundle, BundleError, Test};
+use repro_runner::{Bundle, BundleError, Test};
 
 use crate::remote::Link;
 

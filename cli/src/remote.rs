@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use repro_reproducers::Bundle;
-use repro_reproducers::bundle::MAX_SIZE;
+use repro_runner::Bundle;
+use repro_runner::bundle::MAX_SIZE;
 use serde_json::{Value, json};
 use ureq::http::{Response, StatusCode};
 use ureq::{Agent, Body};

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use console::{Alignment, Term, measure_text_width, pad_str, style, truncate_str};
-use repro_reproducers::bisect::{Bisection, Over, Probe};
-use repro_reproducers::diff::{
+use repro_compare::bisect::{Bisection, Over, Probe};
+use repro_compare::diff::{
     Diff, DiffLine, Difference, Excerpt, LineChange, OutputDiff, OutputKind, PassDiff,
 };
-use repro_reproducers::{Finding, Matrix};
+use repro_compare::{Finding, Matrix};
 
 use crate::terminal::{self, count, plain, say};
 

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::io::Write;
 
 use console::{Style, StyledObject, style};
-use repro_reproducers::Status;
+use repro_model::Status;
 
 /// Prints a line. A reader that has gone away, as `head` does, is no error.
 macro_rules! say {

@@ -1,7 +1,8 @@
 //! One outcome, for a person to read.
 
 use console::style;
-use repro_reproducers::{Outcome, Status, Step, Test};
+use repro_model::{Outcome, Status, Step};
+use repro_runner::Test;
 use repro_sandbox::manifest::Manifest;
 use repro_sandbox::rocm::Layout;
 

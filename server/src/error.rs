@@ -1,6 +1,6 @@
 use std::io;
 
-use repro_reproducers::BundleError;
+use repro_runner::BundleError;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

@@ -4,15 +4,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use repro_reproducers::RunOptions;
-use repro_reproducers::import::{Case, ImportError, Imported, Source};
+use repro_import::{Case, ImportError, Imported, Source};
+use repro_runner::RunOptions;
+use repro_runner::draft::{self, Changes};
 use repro_sandbox::fs::{HostFolder, Node, Tree};
 use repro_sandbox::{Cancel, Limits};
 use repro_toolchain::Store;
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
 
-use crate::draft::{self, Changes};
 use crate::task::Build;
 use crate::worker::Toolchains;
 use crate::{Error, Result};

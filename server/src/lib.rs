@@ -5,7 +5,6 @@
 
 mod api;
 mod catalog;
-mod draft;
 mod error;
 mod id;
 mod importer;

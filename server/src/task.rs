@@ -2,9 +2,11 @@
 
 use std::fmt::Display;
 
-use repro_reproducers::bisect::{Bisector, Probe};
-use repro_reproducers::diff::{Diff, DiffOptions};
-use repro_reproducers::{Cell, Matrix, Outcome, RunOptions, Status, Test, markdown};
+use repro_compare::bisect::{Bisector, Probe};
+use repro_compare::diff::{Diff, DiffOptions};
+use repro_compare::{Cell, Matrix, markdown};
+use repro_model::{Outcome, Status};
+use repro_runner::{RunOptions, Test};
 use repro_sandbox::Limits;
 use repro_sandbox::manifest::Manifest;
 use repro_sandbox::rocm::Layout;

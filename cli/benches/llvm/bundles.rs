@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
-use repro_reproducers::{RunOptions, Session, Test};
+use repro_runner::{RunOptions, Session, Test};
 use repro_sandbox::Toolchain;
 use repro_toolchain::Store;
 

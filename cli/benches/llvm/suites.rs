@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
-use repro_reproducers::Test;
-use repro_reproducers::lit::{self, Build, Mounts};
+use repro_lit::Build;
+use repro_model::Mounts;
+use repro_runner::Test;
 use repro_toolchain::Store;
 use serde::Deserialize;
 
@@ -43,8 +44,11 @@ impl Selection {
         let build = Build::of(&manifest, &Mounts::default(), None);
         let mut tests = Vec::new();
         for suite in suites {
-            tests.extend(lit::discover(
-                &Test::locate(&self.source.join(suite))?,
+            let start = Test::locate(&self.source.join(suite))?;
+            tests.extend(repro_lit::discover(
+                &start.source,
+                &start.suite,
+                &start.path,
                 build.clone(),
             ));
         }

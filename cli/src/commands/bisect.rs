@@ -1,8 +1,9 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use repro_reproducers::bisect::{self, Bisection, Bisector, Conclusion, Probe};
-use repro_reproducers::{Test, markdown};
+use repro_compare::bisect::{self, Bisection, Bisector, Conclusion, Probe};
+use repro_compare::markdown;
+use repro_runner::Test;
 use repro_sandbox::rocm::Layout;
 
 use crate::bot::BotFlags;

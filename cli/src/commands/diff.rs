@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use repro_reproducers::diff::{Diff, DiffOptions};
-use repro_reproducers::{Cell, markdown};
+use repro_compare::diff::{Diff, DiffOptions};
+use repro_compare::{Cell, markdown};
 use repro_sandbox::rocm::Layout;
 
 use crate::bot::BotFlags;

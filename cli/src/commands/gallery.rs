@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use console::style;
-use repro_reproducers::gallery::{self, Example};
+use repro_runner::gallery::{self, Example};
 use serde_json::json;
 
 use super::run;

@@ -7,8 +7,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 use console::style;
 use rayon::prelude::*;
 use regex::Regex;
-use repro_reproducers::import::{self, Case, Imported, Source};
-use repro_reproducers::log;
+use repro_import::{Case, Imported, Source};
 use repro_sandbox::Toolchain;
 use repro_sandbox::fs::Tree;
 use repro_sandbox::rocm::Layout;
@@ -80,7 +79,7 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
         _ => {}
     }
     match (arguments.list, arguments.json) {
-        (true, true) => terminal::json(&import::listing(&cases))?,
+        (true, true) => terminal::json(&repro_import::listing(&cases))?,
         (true, false) => cases.iter().for_each(print_case),
         (false, true) if cases.is_empty() => terminal::json(&serde_json::json!({ "bundles": [] }))?,
         (false, false) if cases.is_empty() => {}
@@ -96,16 +95,20 @@ fn read(location: &Path) -> Result<Vec<Case>> {
             terminal::note("paste the log, then press Ctrl-D");
         }
         std::io::stdin()
-            .take(log::MAX_BYTES + 1)
+            .take(repro_logs::MAX_BYTES + 1)
             .read_to_end(&mut bytes)
     } else {
         let size = location.metadata().map_or(0, |file| file.len());
-        ensure!(size <= log::MAX_BYTES, log::LogError::TooLarge);
+        ensure!(
+            size <= repro_logs::MAX_BYTES,
+            repro_logs::LogError::TooLarge
+        );
         bytes.reserve_exact(size as usize + 1);
-        File::open(location).and_then(|file| file.take(log::MAX_BYTES + 1).read_to_end(&mut bytes))
+        File::open(location)
+            .and_then(|file| file.take(repro_logs::MAX_BYTES + 1).read_to_end(&mut bytes))
     };
     read.with_context(|| format!("cannot read {name}"))?;
-    import::read(bytes.into()).with_context(|| format!("cannot import {name}"))
+    repro_import::read(bytes.into()).with_context(|| format!("cannot import {name}"))
 }
 
 fn print_case(case: &Case) {
@@ -184,7 +187,7 @@ fn import_all(cases: &[Case], arguments: &Arguments) -> Result<Exit> {
 fn place(
     folder: &Path,
     name: &str,
-    bundle: &repro_reproducers::Bundle,
+    bundle: &repro_runner::Bundle,
     taken: &mut HashSet<PathBuf>,
 ) -> Result<PathBuf> {
     std::fs::create_dir_all(folder)

@@ -8,9 +8,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Context as _, Result, ensure};
 use rayon::prelude::*;
 use regex::Regex;
-use repro_reproducers::lit::report::{self, Entry};
-use repro_reproducers::lit::{self, Build};
-use repro_reproducers::{Status, Test};
+use repro_lit::Build;
+use repro_lit::report::{self, Entry};
+use repro_model::Status;
+use repro_runner::Test;
 
 use crate::context::{Context, RunFlags};
 use crate::exit::Exit;
@@ -62,7 +63,7 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
     let mut tests = Vec::new();
     for start in &starts {
         tests.extend(
-            lit::discover(start, build.clone())
+            repro_lit::discover(&start.source, &start.suite, &start.path, build.clone())
                 .into_iter()
                 .map(|path| (start, path)),
         );
@@ -99,7 +100,7 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
     let finished = Mutex::new(0);
     let run = |(start, path): &(&Test, String)| -> Result<Entry> {
         let (test, started) = (start.sibling(path), Instant::now());
-        let outcome = repro_reproducers::run(&test, &toolchain, &context.options)?;
+        let outcome = repro_runner::run(&test, &toolchain, &context.options)?;
         let mut entry = Entry {
             suite: test.suite.name.clone(),
             test: test.path_in_suite().to_owned(),

@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
-use repro_reproducers::Bundle;
-use repro_reproducers::bundle::Packed;
+use repro_runner::Bundle;
+use repro_runner::bundle::Packed;
 use repro_sandbox::rocm::Layout;
 
 use super::show;

@@ -3,8 +3,8 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use indicatif::ProgressBar;
-use repro_reproducers::reduce::{self, Progress, ReduceError};
-use repro_reproducers::{Outcome, Signature};
+use repro_compare::reduce::{self, Progress, ReduceError};
+use repro_model::{Outcome, Signature};
 use repro_sandbox::rocm::Layout;
 
 use crate::bot::BotFlags;

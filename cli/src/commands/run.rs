@@ -1,7 +1,8 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use repro_reproducers::{Cell, Matrix, Test, markdown};
+use repro_compare::{Cell, Matrix, markdown};
+use repro_runner::Test;
 use repro_sandbox::manifest::Manifest;
 use repro_sandbox::rocm::Layout;
 

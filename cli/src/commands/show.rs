@@ -3,8 +3,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use console::style;
 use indicatif::HumanBytes;
-use repro_reproducers::Bundle;
-use repro_reproducers::lit::{Directive, Directives};
+use repro_lit::{Directive, Directives};
+use repro_runner::Bundle;
 use repro_sandbox::fs::Node;
 
 use crate::exit::Exit;

@@ -9,13 +9,13 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
 use futures_util::StreamExt;
+use repro_runner::draft::Changes;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::OwnedSemaphorePermit;
 use utoipa::ToSchema;
 
 use super::{App, Problem};
-use crate::draft::Changes;
 
 const MAX_SMALL: u64 = 64 << 10;
 const TIME_TO_SEND: Duration = Duration::from_secs(300);

@@ -7,8 +7,10 @@ use axum::extract::{Path, Query, State};
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
-use repro_reproducers::bundle::Manifest;
-use repro_reproducers::{Bundle, BundleError, Matrix, Outcome};
+use repro_compare::Matrix;
+use repro_model::Outcome;
+use repro_runner::bundle::Manifest;
+use repro_runner::{Bundle, BundleError, draft};
 use repro_sandbox::fs::{Node, Tree};
 use repro_sandbox::rocm::Layout;
 use serde::{Deserialize, Serialize};
@@ -17,8 +19,8 @@ use utoipa::{IntoParams, ToSchema};
 use super::access::Writer;
 use super::body::{self, Binary, FileContent, Upload};
 use super::{App, BaseUrl, Problem, Room};
+use crate::Error;
 use crate::task::Build;
-use crate::{Error, draft};
 
 pub const ZSTD: &str = "application/zstd";
 /// A file stays in memory for as long as its reader takes. A download is streamed.

@@ -7,9 +7,10 @@ use std::time::{Duration, Instant};
 use axum::extract::{Query, State};
 use axum::{Extension, Json};
 use bytes::Bytes;
-use repro_reproducers::Status;
-use repro_reproducers::import::{self, Case};
-use repro_reproducers::log::ListedFailure;
+use repro_import::Case;
+use repro_logs::ListedFailure;
+use repro_model::Status;
+use repro_runner::draft::Changes;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -17,7 +18,6 @@ use super::access::Writer;
 use super::body::{self, FileContent, Upload};
 use super::bundles::{self, BundleLink};
 use super::{App, BaseUrl, Problem, Room};
-use crate::draft::Changes;
 
 /// After this many failures, or this much time, the rest are only listed.
 const MAX_BUNDLES: usize = 100;
@@ -77,7 +77,7 @@ pub async fn import_log(
         let (app, upload) = (app.clone(), upload.clone());
         room.run(move || {
             let (log, files) = split(&upload)?;
-            let cases = import::read(log).map_err(Problem::invalid)?;
+            let cases = repro_import::read(log).map_err(Problem::invalid)?;
             let inputs = app.importer.inputs(query.commit.as_deref(), files);
             Ok((cases, Arc::new(inputs.map_err(Problem::invalid)?)))
         })
@@ -132,7 +132,9 @@ fn split(upload: &Upload) -> Result<(Bytes, Changes), Problem> {
 impl LogFailure {
     /// A crash outside lit has no suite, and a title in place of a test.
     fn of(case: &Case) -> Self {
-        let listed = import::listing(std::slice::from_ref(case)).failures.pop();
+        let listed = repro_import::listing(std::slice::from_ref(case))
+            .failures
+            .pop();
         Self {
             listed: listed.unwrap_or_else(|| ListedFailure {
                 suite: String::new(),

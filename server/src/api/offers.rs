@@ -2,7 +2,7 @@
 
 use axum::extract::{Path, State};
 use axum::{Extension, Json};
-use repro_reproducers::gallery::{self, Example};
+use repro_runner::gallery::{self, Example};
 use repro_sandbox::rocm::Layout;
 use serde::Serialize;
 use utoipa::ToSchema;

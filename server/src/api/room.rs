@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use repro_reproducers::Bundle;
+use repro_runner::Bundle;
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::{App, Problem};

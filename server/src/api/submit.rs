@@ -2,9 +2,9 @@
 
 use axum::extract::{Path, Query, State};
 use axum::response::Response;
-use repro_reproducers::Outcome;
-use repro_reproducers::bisect;
-use repro_reproducers::diff::{Diff, DiffOptions};
+use repro_compare::bisect;
+use repro_compare::diff::{Diff, DiffOptions};
+use repro_model::Outcome;
 use repro_sandbox::rocm::Layout;
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use futures_util::stream::BoxStream;
 use object_store::path::Path;
 use object_store::{GetResult, ObjectStoreExt};
-use repro_reproducers::Bundle;
+use repro_runner::Bundle;
 use sqlx::Row;
 use tokio::task::spawn_blocking;
 

@@ -12,7 +12,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
-use repro_reproducers::{Bundle, Cache, RunOptions};
+use repro_runner::{Bundle, Cache, RunOptions};
 use repro_sandbox::{Cancel, Limits};
 use repro_toolchain::Store;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};

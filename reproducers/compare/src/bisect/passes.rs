@@ -1,0 +1,118 @@
+//! Bisects the passes of one toolchain, through `-opt-bisect-limit`.
+
+use std::sync::Arc;
+
+use repro_model::Status;
+use repro_runner::RunError;
+use repro_sandbox::Toolchain;
+
+use super::search::Start;
+use super::{Bisection, Bisector, Conclusion, Over, Probe};
+use crate::compilers::{self, Instrument};
+use crate::{Cell, Finding};
+
+impl Bisector<'_> {
+    /// Finds the pass from which on the test fails as it does with all of them.
+    pub fn passes(&self, toolchain: &Arc<Toolchain>) -> Result<Bisection, RunError> {
+        let (test, options, cell) = (self.test, self.options, Cell::new(toolchain));
+        let whole = Finding::from(&cell.run(test, options)?);
+        let key = |finding: &Finding| Some(self.key(finding)? == self.key(&whole)?);
+        let nothing = |verdict| {
+            let probe = Probe {
+                index: 0,
+                name: "all passes".to_owned(),
+                finding: whole.clone(),
+            };
+            Ok(Bisection {
+                verdict,
+                ..self.conclude(Over::Passes, vec![probe], key)
+            })
+        };
+        let Some(failure) = whole
+            .signature
+            .as_ref()
+            .filter(|_| whole.status != Status::Xfail)
+        else {
+            let name = &toolchain.manifest().name;
+            return nothing(format!(
+                "no pass is to blame: the test {} on {name}",
+                whole.verb()
+            ));
+        };
+        let Some((line, programs)) = compilers::nearest(test, &cell, options, failure.line) else {
+            return nothing(
+                "no pass is to blame: llc, opt and clang compile nothing here".to_owned(),
+            );
+        };
+        let failed = programs
+            .iter()
+            .rposition(|program| *program == failure.program);
+        let run = |flags: &[String], listens| {
+            let only = failed.or(Some(programs.len() - 1));
+            let until = if listens { line } else { failure.line };
+            Instrument {
+                line,
+                flags,
+                llc_flags: &[],
+                only,
+                listens,
+                until,
+            }
+            .run(test, &cell, options)
+        };
+
+        let (_, log) = run(&["-opt-bisect-limit=-1".to_owned()], true)?;
+        let passes = log
+            .lines()
+            .filter_map(|line| line.strip_prefix("BISECT: running pass ("));
+        let passes = Vec::from_iter(passes.filter_map(|line| Some(line.split_once(") ")?.1)));
+        let limited = |limit: usize, is_quiet: bool| {
+            let mut flags = vec![format!("-opt-bisect-limit={limit}")];
+            flags.extend(is_quiet.then(|| "-opt-bisect-verbose=false".to_owned()));
+            run(&flags, false).map(|(outcome, _)| Finding::from(&outcome))
+        };
+        // The list of passes can upset `2>&1 | FileCheck`, and only newer releases can withhold it.
+        let is_faithful =
+            |is_quiet| Ok::<_, RunError>(key(&limited(passes.len(), is_quiet)?) == Some(true));
+        let is_quiet = !is_faithful(false)?;
+        if is_quiet && !is_faithful(true)? {
+            return nothing(
+                "-opt-bisect-limit changes the failure even when it skips nothing".to_owned(),
+            );
+        }
+        let steps = self.halve(passes.len() + 1, Start::Given, key, |limit| {
+            let name = match limit.checked_sub(1) {
+                None => "0: no optional pass".to_owned(),
+                Some(last) => format!("{limit}: {}", passes[last]),
+            };
+            match limit == passes.len() {
+                true => Ok((name, whole.clone())),
+                false => limited(limit, is_quiet).map(|finding| (name, finding)),
+            }
+        })?;
+
+        let mut bisection = self.conclude(Over::Passes, steps, key);
+        // Without its passes a test fails in many ways, and none of them is news.
+        bisection.other_changes.clear();
+        let crashing = failure.crash.as_ref().and_then(|crash| crash.pass.clone());
+        if let Some([_, after]) = bisection.pair() {
+            let (limit, entry) = (after.index, passes[after.index - 1]);
+            bisection.verdict = format!(
+                "the failure needs pass {limit} of {}, {entry}",
+                passes.len()
+            );
+            let elsewhere = crashing.filter(|pass| !entry.starts_with(pass));
+            bisection
+                .verdict
+                .extend(elsewhere.map(|pass| format!("; the crash is in {pass}")));
+            bisection.pass = entry.split(" on ").next().map(String::from);
+        } else if let Some(pass) = crashing {
+            bisection.verdict = format!("the crash is in {pass}, which cannot be skipped");
+            (bisection.result, bisection.pass) = (Conclusion::Found, Some(pass));
+        } else {
+            bisection.result = Conclusion::NoChange;
+            bisection.verdict = "the test fails in the same way with no optional pass".to_owned();
+        }
+        Ok(bisection)
+    }
+}

@@ -1,0 +1,20 @@
+//! lit's own part of a test: its directives, substitutions, configuration and reports.
+
+mod config;
+mod directives;
+mod discovery;
+mod expression;
+mod folders;
+mod local_config;
+pub mod named_paths;
+mod python;
+pub mod report;
+mod script;
+mod substitutions;
+
+pub use config::{Build, Config};
+pub use directives::{Directive, DirectiveError, Directives};
+pub use discovery::discover;
+pub use expression::{Expression, Features};
+pub use folders::{LOCAL_CONFIG, local_configs, temporary, working_folder};
+pub use script::{RunLine, Script, Skip};

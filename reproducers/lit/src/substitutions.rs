@@ -1,0 +1,139 @@
+//! Expands `%s`, `%clang`, `%if` and a test's own definitions.
+
+use crate::{Expression, Features};
+
+/// Replacements, applied in order.
+#[derive(Clone, Debug, Default)]
+pub struct Substitutions(pub Vec<(Pattern, String)>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Pattern {
+    Text(String),
+    /// A tool's name, where it is not part of a path, an option or a longer name.
+    Tool(String),
+}
+
+/// Stands for `%%` while the others are expanded.
+const PERCENT: &str = "\0";
+/// A definition can double a line, so a few dozen could exhaust the host.
+const MAX_LINE: usize = 1 << 20;
+const MAX_DEFINITIONS: usize = 1000;
+const MAX_NESTING: usize = 64;
+
+impl Substitutions {
+    pub fn add(&mut self, name: impl Into<String>, value: impl Into<String>) {
+        self.0.push((Pattern::Text(name.into()), value.into()));
+    }
+
+    pub fn add_tool(&mut self, name: &str, value: impl Into<String>) {
+        self.0.push((Pattern::Tool(name.to_owned()), value.into()));
+    }
+
+    /// Carries out a `DEFINE:`, or a `REDEFINE:` if `is_new` is false.
+    pub fn define(&mut self, definition: &str, is_new: bool) -> Result<(), String> {
+        let (name, value) = definition
+            .split_once('=')
+            .ok_or("a definition has no '='")?;
+        let (name, value) = (name.trim(), value.trim().to_owned());
+        let inner = name
+            .strip_prefix("%{")
+            .and_then(|rest| rest.strip_suffix('}'));
+        let is_valid = inner.is_some_and(|inner| {
+            inner.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
+                && inner
+                    .chars()
+                    .all(|c| c.is_ascii_alphanumeric() || "-_:".contains(c))
+        });
+        let pattern = Pattern::Text(name.to_owned());
+        match (
+            self.0.iter().position(|(known, _)| *known == pattern),
+            is_new,
+        ) {
+            _ if !is_valid => {
+                return Err(format!("the name '{name}' is not of the form %{{name}}"));
+            }
+            _ if self.0.len() > MAX_DEFINITIONS => {
+                return Err(format!("there are over {MAX_DEFINITIONS} substitutions"));
+            }
+            (None, true) => self.0.insert(0, (pattern, value)),
+            (Some(index), false) => self.0[index].1 = value,
+            (Some(_), true) => return Err(format!("{name} is already defined")),
+            (None, false) => return Err(format!("{name} is redefined before it is defined")),
+        }
+        Ok(())
+    }
+
+    pub fn expand(&self, line: &str, features: &Features) -> Result<String, String> {
+        let escaped = line.replace("%%", PERCENT);
+        let mut line = branches(&mut escaped.as_str(), features, 0)?;
+        for (pattern, value) in &self.0 {
+            let (Pattern::Text(name) | Pattern::Tool(name)) = pattern;
+            if !line.contains(name.as_str()) {
+                continue;
+            }
+            let (mut replaced, mut copied) = (String::new(), 0);
+            for (start, _) in line.match_indices(name.as_str()) {
+                let end = start + name.len();
+                if matches!(pattern, Pattern::Text(_))
+                    || stands_alone(&line[..start], name, &line[end..])
+                {
+                    replaced.extend([&line[copied..start], &value.replace("%%", PERCENT)]);
+                    copied = end;
+                }
+                if replaced.len() > MAX_LINE {
+                    return Err(format!(
+                        "substitutions make it longer than {MAX_LINE} bytes"
+                    ));
+                }
+            }
+            line = replaced + &line[copied..];
+        }
+        Ok(line.trim().replace(PERCENT, "%"))
+    }
+}
+
+fn stands_alone(before: &str, name: &str, after: &str) -> bool {
+    let is_word = |character: char| character.is_alphanumeric() || character == '_';
+    let continues_word = name.starts_with(is_word) && before.ends_with(is_word);
+    !(continues_word
+        || before.ends_with(['.', '-', '^', '/', '\\', '<'])
+        || after.starts_with(|next| is_word(next) || next == '-' || next == '.'))
+}
+
+/// Resolves each `%if CONDITION %{...%} %else %{...%}`, up to the `%}` that closes this `depth`.
+fn branches(rest: &mut &str, features: &Features, depth: usize) -> Result<String, String> {
+    if depth > MAX_NESTING {
+        return Err("%if is nested too deeply".to_owned());
+    }
+    let mut text = String::new();
+    loop {
+        let (opening, closing) = (rest.find("%if "), rest.find("%}").filter(|_| depth > 0));
+        let Some(start) = opening.filter(|start| closing.is_none_or(|end| *start < end)) else {
+            if depth > 0 && closing.is_none() {
+                return Err("'%}' is missing for %if".to_owned());
+            }
+            text += &rest[..closing.unwrap_or(rest.len())];
+            *rest = closing.map_or("", |end| &rest[end + 2..]);
+            return Ok(text);
+        };
+        text += &rest[..start];
+        let (condition, body) = rest[start + 4..]
+            .split_once("%{")
+            .ok_or("'%{' is missing for %if")?;
+        *rest = body;
+        let then = branches(rest, features, depth + 1)?;
+        let mut otherwise = String::new();
+        if let Some(after) = rest.trim_start().strip_prefix("%else") {
+            *rest = after
+                .trim_start()
+                .strip_prefix("%{")
+                .ok_or("'%{' is missing for %else")?;
+            otherwise = branches(rest, features, depth + 1)?;
+        }
+        text += if Expression::parse(condition)?.holds(features) {
+            &then
+        } else {
+            &otherwise
+        };
+    }
+}

@@ -1,0 +1,18 @@
+//! From a test or a bundle to its outcome.
+//!
+//! A [`Test`] comes from a checkout or from a [`Bundle`]. [`run`] gives its outcome on one
+//! toolchain, or recalls it from the [`Cache`].
+
+pub mod bundle;
+pub mod draft;
+pub mod fold;
+pub mod gallery;
+mod record;
+mod run;
+pub mod signature;
+pub mod symptom;
+mod test;
+
+pub use bundle::{Bundle, BundleError};
+pub use run::{Cache, CompileObserver, RunError, RunOptions, Session, run};
+pub use test::{Test, TestError};

@@ -1,0 +1,249 @@
+//! One test in one sandbox.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use repro_lit::{Build, RunLine, Script};
+use repro_model::{Lacks, LayoutPin, Outcome, Status};
+use repro_sandbox::fs::{Node, Observations, path};
+use repro_sandbox::rocm::Layout;
+use repro_sandbox::{Exit, Halt, Setup, Shell, Toolchain, ToolchainError, Unsupported};
+
+use super::steps::{self, Finished};
+use super::{RunError, RunOptions};
+use crate::{Test, signature};
+
+/// A test's sandbox, ready for its first RUN line.
+pub struct Session<'a> {
+    pub shell: Shell,
+    /// The commands to run, or why the test is UNRESOLVED.
+    pub script: Result<Script, String>,
+    /// How the source tree has been used so far.
+    pub observations: Observations,
+    /// Whether independent RUN lines may run at once, which can look at more files.
+    pub parallel: bool,
+    test: &'a Test,
+    toolchain: &'a Toolchain,
+    options: &'a RunOptions,
+    notes: Vec<String>,
+}
+
+/// A test that takes longer than this is better off waiting for optimized code.
+const UNOPTIMIZED_TIME: Duration = Duration::from_secs(15);
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+impl<'a> Session<'a> {
+    pub fn new(test: &'a Test, toolchain: &'a Arc<Toolchain>, options: &'a RunOptions) -> Self {
+        let mounts = &options.mounts;
+        let in_source = |file: &str| path::normalize(&path::join(&mounts.source, file));
+        let mut tree = options.layout_for(test).tree().clone();
+        let prefix = mounts
+            .tools
+            .as_deref()
+            .unwrap_or(toolchain.manifest().prefix());
+        if !tree.is_empty() && path::strip_folder(prefix, Layout::TOOLS).is_none() {
+            tree.insert_link(Layout::TOOLS, prefix);
+        }
+        // The starter's prefix is also its sysroot, below which clang looks for ROCm.
+        if let Some(sysroot) = toolchain
+            .manifest()
+            .prefix
+            .as_ref()
+            .filter(|_| !tree.is_empty())
+        {
+            for folder in ["/opt", "/usr"] {
+                tree.insert_link(&format!("{sysroot}{folder}"), folder);
+            }
+        }
+        for file in &test.missing {
+            tree.insert(&in_source(file), Node::Missing);
+        }
+        for (alias, file) in &test.aliases {
+            tree.insert_link(alias, in_source(file));
+        }
+        tree.insert(&mounts.source, test.source.clone());
+        tree.insert_folder(path::parent(&repro_lit::temporary(mounts, &test.path)));
+        let mut shell = Shell::new(Setup {
+            toolchain: Some(toolchain.clone()),
+            prefix: mounts.tools.clone(),
+            tree,
+            limits: options.limits,
+            cancel: options.cancel.clone(),
+        });
+        let observations = shell.fs().observe(&mounts.source);
+
+        let build = Build::of(
+            toolchain.manifest(),
+            mounts,
+            options.default_triple.as_deref(),
+        );
+        let script = test.script(build, mounts, &mut |file| {
+            shell.fs().read(&in_source(file)).ok()
+        });
+        shell.folder = repro_lit::working_folder(mounts, &test.path);
+        if let Ok(script) = &script {
+            shell.environment.extend(script.config.environment.clone());
+        }
+        if let Some(triple) = &options.default_triple {
+            shell
+                .environment
+                .insert("REPRO_DEFAULT_TRIPLE".into(), triple.clone());
+        }
+
+        let mut notes = Vec::new();
+        let file = in_source(&test.path);
+        let text = shell.fs().read(&file).unwrap_or_default();
+        if let Some(text) = text.strip_prefix(BYTE_ORDER_MARK)
+            && (file.ends_with(".ll") || file.ends_with(".mir"))
+            && shell.fs().write(&file, text).is_ok()
+        {
+            notes.push(
+                "dropped the test's byte order mark, which LLVM's IR parser rejects".to_owned(),
+            );
+        }
+        Self {
+            shell,
+            script,
+            observations,
+            parallel: rayon::current_thread_index().is_some() && rayon::current_num_threads() > 1,
+            test,
+            toolchain,
+            options,
+            notes,
+        }
+    }
+
+    /// Runs the RUN lines, up to the first that fails.
+    pub fn run(&mut self) -> Result<Outcome, RunError> {
+        let layout = self.options.layout_for(self.test);
+        let rocm = LayoutPin {
+            name: layout.name().to_owned(),
+            hash: layout.hash().to_owned(),
+        };
+        Ok(Outcome {
+            rocm,
+            ..self.run_script()?
+        })
+    }
+
+    fn run_script(&mut self) -> Result<Outcome, RunError> {
+        let toolchain = &self.toolchain.manifest().name;
+        let script = match &self.script {
+            Ok(script) => script,
+            Err(problem) => {
+                return Ok(Outcome::new(
+                    toolchain,
+                    Status::Unresolved,
+                    Some(problem.clone()),
+                    vec![],
+                ));
+            }
+        };
+        if let Some(skip) = &script.excluded {
+            let mut outcome = Outcome::new(
+                toolchain,
+                Status::Unsupported,
+                Some(skip.reason.clone()),
+                vec![],
+            );
+            outcome.lacks.targets.clone_from(&skip.targets);
+            return Ok(outcome);
+        }
+
+        let lines = script.lines.clone();
+        let expects_failure = script.expects_failure;
+        let Finished {
+            steps,
+            signature,
+            halt,
+            doubt,
+        } = self
+            .run_lines(&lines)
+            .map_err(|error| RunError::Sandbox(error.to_string()))?;
+        let passed = steps.iter().all(|step| step.ending.is_success());
+        let halt = halt.or_else(|| {
+            (!passed)
+                .then(|| doubt.or_else(|| self.withheld_input()))?
+                .map(Halt::from)
+        });
+        let mut lacks = Lacks::default();
+        let (status, reason) = match (halt, passed, expects_failure) {
+            (Some(Halt::Cancelled), ..) => return Err(RunError::Cancelled),
+            (Some(Halt::Broken(cause)), ..) => return Err(RunError::Sandbox(cause)),
+            (Some(Halt::Timeout), ..) => {
+                let seconds = self.options.limits.time.as_secs_f64();
+                (
+                    Status::Timeout,
+                    Some(format!("Reached timeout of {seconds} seconds")),
+                )
+            }
+            (Some(Halt::Unsupported(cause)), ..) => {
+                match &cause {
+                    Unsupported::Tool { name } => lacks.tools.push(name.clone()),
+                    Unsupported::Target { name } => lacks.targets.push(name.clone()),
+                    _ => {}
+                }
+                (Status::Unsupported, Some(cause.to_string()))
+            }
+            (None, true, false) => (Status::Pass, None),
+            (None, true, true) => (Status::Xpass, None),
+            (None, false, false) => (Status::Fail, None),
+            (None, false, true) => (Status::Xfail, None),
+        };
+        let signature = match status {
+            Status::Timeout => steps.last().map(|step| signature::timeout(step.line)),
+            _ => signature.filter(|_| status != Status::Unsupported),
+        };
+        Ok(Outcome {
+            signature,
+            lacks,
+            notes: self.notes.clone(),
+            ..Outcome::new(toolchain, status, reason, steps)
+        })
+    }
+
+    /// Unoptimized code is slower and needs more stack, so where either could have decided the
+    /// outcome, the lines run again on optimized code.
+    fn run_lines(&mut self, lines: &[RunLine]) -> Result<Finished, ToolchainError> {
+        let on_compile = self.options.on_compile.as_deref().unwrap_or(&|_| {});
+        self.toolchain.prepare(on_compile)?;
+        if self.toolchain.is_unoptimized() {
+            let (mut shell, mut options) = (self.shell.fork(), self.options.clone());
+            options.limits.time = options.limits.time.min(UNOPTIMIZED_TIME);
+            let finished = steps::run(&mut shell, lines, &options, self.parallel);
+            let mut stages = finished.steps.iter().flat_map(|step| &step.stages);
+            if finished.halt != Some(Halt::Timeout)
+                && stages.all(|stage| stage.ending.signal != Some(Exit::SIGSEGV))
+            {
+                self.shell = shell;
+                return Ok(finished);
+            }
+            self.toolchain.optimize(on_compile)?;
+        }
+        Ok(steps::run(
+            &mut self.shell,
+            lines,
+            self.options,
+            self.parallel,
+        ))
+    }
+
+    /// The files that the test reached for outside its source tree, and that this machine has.
+    pub fn withheld(&self) -> Vec<String> {
+        let mut files = Vec::from_iter(self.observations.seen().into_keys());
+        let lines = self.script.iter().flat_map(|script| &script.lines);
+        files.extend(
+            lines.flat_map(|line| {
+                repro_lit::named_paths::on_host(&line.command, &self.options.mounts)
+            }),
+        );
+        files.retain(|file| !self.test.aliases.contains_key(file) && self.test.is_withheld(file));
+        files
+    }
+
+    fn withheld_input(&self) -> Option<Unsupported> {
+        let file = self.withheld().into_iter().next()?;
+        let path = path::normalize(&path::join(&self.options.mounts.source, &file));
+        Some(Unsupported::Input { path })
+    }
+}

@@ -1,0 +1,5 @@
+mod bundle;
+mod gallery;
+mod rocm;
+mod running;
+mod support;
