@@ -144,7 +144,8 @@ impl Drop for Context {
             .unwrap_or_default()
             .leak();
         let unoptimized = opened.iter().filter(|toolchain| toolchain.is_unoptimized());
-        let names = Vec::from_iter(unoptimized.map(|toolchain| toolchain.manifest().name.as_str()));
+        let names =
+            Vec::from_iter(unoptimized.map(|toolchain| toolchain.description().name.as_str()));
         if names.is_empty() {
             return;
         }

@@ -3,7 +3,7 @@
 use console::style;
 use repro_model::{Outcome, Status, Step};
 use repro_runner::Test;
-use repro_sandbox::manifest::Manifest;
+use repro_sandbox::Toolchain;
 use repro_sandbox::rocm::Layout;
 
 use crate::bot;
@@ -13,7 +13,7 @@ use crate::terminal::{self, count, plain, say};
 const SHOWN_LINES: usize = 80;
 
 /// Prints the verdict, then the failing RUN line and what it said.
-pub fn print(test: &Test, toolchain: &Manifest, outcome: &Outcome, verbose: bool) {
+pub fn print(test: &Test, toolchain: &Toolchain, outcome: &Outcome, verbose: bool) {
     let status = terminal::status(outcome.status);
     bot::print_caveat(outcome);
     let layout = match outcome.rocm.name.as_str() {
@@ -52,9 +52,12 @@ pub fn print(test: &Test, toolchain: &Manifest, outcome: &Outcome, verbose: bool
             },
         );
     }
-    if !outcome.lacks.is_empty() {
+    if let Some(pack) = toolchain
+        .pack_manifest()
+        .filter(|_| !outcome.lacks.is_empty())
+    {
         let command =
-            repro_toolchain::build_command(toolchain, &outcome.lacks.tools, &outcome.lacks.targets);
+            repro_toolchain::build_command(pack, &outcome.lacks.tools, &outcome.lacks.targets);
         say!(
             "\nThis builds a toolchain that has it:\n  {}",
             plain(&command)

@@ -1,8 +1,8 @@
 //! Recognizes, from a tool's own messages, that it lacked something rather than found a fault.
 
 use crate::process::Exit;
-use crate::step::Step;
-use crate::{Limit, Toolchain, Unsupported, llvm};
+use crate::step::StepState;
+use crate::{Description, Limit, Unsupported, llvm};
 
 /// What precedes a triple or an architecture for which no back end is registered.
 const NO_TARGET: [&str; 4] = [
@@ -20,8 +20,8 @@ const NO_PROGRAM: [&str; 4] = [
 ];
 
 pub fn examine(
-    step: &Step,
-    toolchain: &Toolchain,
+    step: &StepState,
+    toolchain: &Description,
     exit: Exit,
     stderr: &str,
 ) -> Result<(), Unsupported> {
@@ -32,7 +32,7 @@ pub fn examine(
             value: step.limits.memory,
         });
     }
-    let targets = &toolchain.manifest().targets;
+    let targets = &toolchain.targets;
     for (line, triple) in quoted_after(stderr, &NO_TARGET) {
         if let Some(name) = llvm::target_of(triple)
             && !targets.iter().any(|target| target == name)

@@ -12,12 +12,15 @@
 //! assert_eq!(ran.stdout, "two\n");
 //! ```
 
+mod description;
 mod diagnosis;
 pub mod fs;
 mod libraries;
 mod limits;
 pub mod llvm;
 pub mod manifest;
+mod native;
+mod pack;
 mod process;
 pub mod rocm;
 pub mod shell;
@@ -30,11 +33,14 @@ mod wasm;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use description::{Ability, Description, Kind};
 pub use limits::{Cancel, Halt, Limit, Limits, Unsupported};
+pub use native::{Installation, Mount, NativeFiles, Part};
+pub use pack::ToolchainError;
 pub use process::{Environment, Exit};
 pub use shell::{Ran, Setup, Shell, Stage};
 pub use threads::thread_pool;
-pub use toolchain::{Toolchain, ToolchainError};
+pub use toolchain::Toolchain;
 pub use wasm::CompileProgress;
 
 /// A panic in one run must not take the others with it, so poisoning is ignored.

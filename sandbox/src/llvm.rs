@@ -1,6 +1,6 @@
 //! The names of LLVM's tools and back ends, whichever of them a toolchain has.
 
-use crate::{Toolchain, Unsupported};
+use crate::{Description, Unsupported};
 
 /// Each back end, with how its architectures' names start. The first match wins.
 const TARGETS: &[(&str, &[&str])] = &[
@@ -115,8 +115,8 @@ pub fn is_tool(name: &str) -> bool {
 }
 
 /// Says so if `name` is a real program that `toolchain` does not have.
-pub(crate) fn lacks(toolchain: Option<&Toolchain>, name: &str) -> Option<Unsupported> {
-    if toolchain.is_some_and(|toolchain| toolchain.manifest().has_tool(name)) {
+pub(crate) fn lacks(toolchain: Option<&Description>, name: &str) -> Option<Unsupported> {
+    if toolchain.is_some_and(|toolchain| toolchain.has_tool(name)) {
         None
     } else if is_tool(name) {
         Some(Unsupported::Tool { name: name.into() })

@@ -3,6 +3,9 @@
 use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::description::{Ability, Description, Kind, version_numbers};
 
 /// The description of a toolchain, as stored in its pack and in a mirror's index.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -10,7 +13,7 @@ pub struct Manifest {
     pub format: u32,
     pub name: String,
     pub llvm_version: String,
-    pub source: Source,
+    pub source: Provenance,
     /// The module that holds every tool that no companion claims.
     pub module: Module,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -30,7 +33,7 @@ pub struct Manifest {
 
 /// What a toolchain was built from.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Source {
+pub struct Provenance {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub archive: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -44,6 +47,8 @@ pub struct Source {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
 }
+
+pub type Source = Provenance;
 
 /// One wasm file in a pack.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -77,17 +82,38 @@ impl Manifest {
     pub const FORMAT: u32 = 1;
     pub const FILE_NAME: &str = "toolchain.json";
 
+    pub fn description(&self) -> Description {
+        // Servers' databases name packs by this hash, so its form must stay.
+        let modules = Vec::from_iter(self.modules().map(|module| &module.sha256));
+        let identity = serde_json::to_vec(&(&self.name, modules)).expect("plain data");
+        Description {
+            name: self.name.clone(),
+            kind: Kind::Pack,
+            id: hex::encode(Sha256::digest(identity)),
+            llvm_version: self.llvm_version.clone(),
+            commit: self.source.commit.clone(),
+            release: self.is_release(),
+            starter: self.is_starter(),
+            tools: self.tools.clone(),
+            targets: self.targets.clone(),
+            default_triple: self.default_triple.clone(),
+            assertions: self.assertions,
+            expensive_checks: self.expensive_checks,
+            reverse_iteration: self.reverse_iteration,
+            features: Vec::new(),
+            prefix: self.prefix().to_owned(),
+            abilities: [Ability::OtherDefaultTriple, Ability::SameBytes].into(),
+        }
+    }
+
     /// The folder that holds `bin/` and `lib/` in the sandbox.
     pub fn prefix(&self) -> &str {
-        self.prefix.as_deref().unwrap_or("/llvm")
+        self.prefix.as_deref().unwrap_or(Description::USUAL_PREFIX)
     }
 
     /// The numbers of the LLVM version, for ordering.
     pub fn version(&self) -> Vec<u32> {
-        self.llvm_version
-            .split(|character: char| !character.is_ascii_digit())
-            .map_while(|number| number.parse().ok())
-            .collect()
+        version_numbers(&self.llvm_version)
     }
 
     pub fn major(&self) -> u32 {

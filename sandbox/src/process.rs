@@ -1,13 +1,12 @@
-//! Starting a program: a tool of the toolchain, a utility, or a shell script.
+//! What a process is given and how it ends, and the two seams through which one is started.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::fs::{FileKind, FsError, Node, path};
-use crate::manifest::Abi;
-use crate::step::Step;
+use crate::Halt;
+use crate::fs::{FsError, Node};
+use crate::step::StepState;
 use crate::stream::{Io, Stream};
-use crate::{Halt, Limit, Unsupported, diagnosis, libraries, llvm, shell, starter, threads, wasm};
 
 pub type Environment = BTreeMap<String, String>;
 
@@ -31,18 +30,38 @@ pub struct Launch {
     /// How many processes wait for this one, and how much memory they hold.
     pub depth: u32,
     pub memory_above: u64,
+    /// What starts this process and its children.
+    pub executor: Arc<dyn Executor>,
 }
+
+/// Starts any program of a sandbox. The shell and the tools both start children through it, so
+/// neither needs to know the other.
+pub trait Executor: Send + Sync {
+    /// Runs a program to its end. The inner error says why it could not start.
+    fn execute(&self, step: &Arc<StepState>, launch: Launch)
+    -> Result<Result<Exit, FsError>, Halt>;
+}
+
+/// Runs the tools of one kind of toolchain.
+pub trait ToolRunner: Send + Sync {
+    /// Runs `tool` to its end. The inner error says why it could not start.
+    fn run(
+        &self,
+        step: &Arc<StepState>,
+        tool: &str,
+        launch: Launch,
+    ) -> Result<Result<Exit, FsError>, Halt>;
+}
+
+struct NoPrograms;
 
 /// The most bytes that a process may be given as it starts, as on Linux.
 pub const MAX_ARGUMENTS: usize = 2 << 20;
 
 /// The content of a program's file is one of these and its name, so that a copy is that program.
-const TOOL: &str = "\0repro tool ";
-const UTILITY: &str = "\0repro utility ";
+pub const TOOL: &str = "\0repro tool ";
+pub const UTILITY: &str = "\0repro utility ";
 pub const ORACLE: &str = "\0repro oracle";
-
-/// The host's answer to a question about a file's content.
-pub type Oracle = Arc<dyn Fn(&[u8]) -> bool + Send + Sync>;
 
 impl Exit {
     pub const SUCCESS: Self = Self::Code(0);
@@ -57,7 +76,7 @@ impl Exit {
 }
 
 impl Launch {
-    pub fn detached(step: &Arc<Step>) -> Self {
+    pub fn detached(step: &Arc<StepState>) -> Self {
         Self {
             path: String::new(),
             arguments: Vec::new(),
@@ -70,7 +89,14 @@ impl Launch {
             },
             depth: 0,
             memory_above: 0,
+            executor: Arc::new(NoPrograms),
         }
+    }
+}
+
+impl Executor for NoPrograms {
+    fn execute(&self, _: &Arc<StepState>, _: Launch) -> Result<Result<Exit, FsError>, Halt> {
+        Ok(Err(FsError::NotFound))
     }
 }
 
@@ -102,80 +128,6 @@ pub fn is_ordinary(environment: &Environment) -> bool {
 }
 
 /// Runs a program to its end. The inner error says why it could not start.
-pub fn execute(step: &Arc<Step>, launch: Launch) -> Result<Result<Exit, FsError>, Halt> {
-    step.check()?;
-    if launch.depth >= step.limits.depth {
-        return Err(Halt::from(Unsupported::Limit {
-            limit: Limit::Depth,
-            value: step.limits.depth.into(),
-        }));
-    }
-    let content = match read_program(step, &launch.path) {
-        Ok(content) => content,
-        Err(error) => {
-            let name = path::file_name(&launch.path);
-            match llvm::lacks(step.toolchain.as_deref(), name) {
-                Some(tool @ Unsupported::Tool { .. }) => return Err(tool.into()),
-                Some(host_program) if launch.depth > 0 => step.raise_doubt(host_program),
-                _ => {}
-            }
-            return step.check().map(|()| Err(error));
-        }
-    };
-    let text = std::str::from_utf8(&content).unwrap_or_default();
-    if let Some(tool) = text.strip_prefix(TOOL) {
-        run_tool(step, tool, launch).map(Ok)
-    } else if let Some(utility) = text.strip_prefix(UTILITY) {
-        shell::run_utility(step, utility, launch).map(Ok)
-    } else if let Some(oracle) = step.oracle.as_ref().filter(|_| text == ORACLE) {
-        let file = launch.arguments.last().map_or("", String::as_str);
-        let content = step.fs().read(&path::join(&launch.folder, file));
-        Ok(content.map(|content| Exit::Code((!oracle(&content)).into())))
-    } else if let Some(script) = text.strip_prefix("#!") {
-        let (first_line, script) = script.split_once('\n').unwrap_or((script, ""));
-        let mut words = first_line.split_whitespace().map(path::file_name);
-        match words.find(|word| *word != "env").unwrap_or_default() {
-            "sh" | "bash" => shell::run_script(step, script, launch).map(Ok),
-            name => Err(Unsupported::HostProgram { name: name.into() }.into()),
-        }
-    } else if content.is_empty() {
-        // Driver tests fill fake install trees with empty programs, which Linux refuses too.
-        Ok(Err(FsError::Invalid))
-    } else {
-        Err(Unsupported::CompiledProgram { path: launch.path }.into())
-    }
-}
-
-fn read_program(step: &Step, path: &str) -> Result<bytes::Bytes, FsError> {
-    let mut fs = step.fs();
-    let metadata = fs.metadata(path)?;
-    if metadata.kind != FileKind::File || metadata.mode & 0o100 == 0 {
-        return Err(FsError::Denied);
-    }
-    fs.content(metadata.inode)
-}
-
-fn run_tool(step: &Arc<Step>, tool: &str, mut launch: Launch) -> Result<Exit, Halt> {
-    let toolchain = step.toolchain.as_ref();
-    let toolchain = toolchain.filter(|toolchain| toolchain.manifest().has_tool(tool));
-    let toolchain = toolchain.ok_or_else(|| Unsupported::Tool { name: tool.into() })?;
-    let program = toolchain.program(tool);
-    let program = program.map_err(|error| Halt::Broken(error.to_string()))?;
-    let is_plain = toolchain.manifest().module_of(tool).abi == Abi::WasiP1;
-    if is_plain {
-        starter::examine_launch(step, &launch);
-    }
-    let stderr = launch.io.stderr.tap();
-    let outer_folder = std::mem::replace(&mut step.fs().working_folder, launch.folder.clone());
-    let wants_libraries = libraries::are_wanted(&launch.arguments);
-    let exit = threads::on_large_stack(|| wasm::run(&program, step, tool, launch))
-        .map_err(|error| Halt::Broken(format!("cannot start {tool}: {error}")))??;
-    step.fs().working_folder = outer_folder;
-    let stderr = stderr.text();
-    starter::examine_messages(step, tool, &stderr);
-    diagnosis::examine(step, toolchain, exit, &stderr)?;
-    if wants_libraries && !exit.is_success() {
-        libraries::examine(&stderr)?;
-    }
-    Ok(exit)
+pub fn execute(step: &Arc<StepState>, launch: Launch) -> Result<Result<Exit, FsError>, Halt> {
+    launch.executor.clone().execute(step, launch)
 }

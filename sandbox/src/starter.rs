@@ -7,11 +7,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use crate::Unsupported;
 use crate::fs::path;
 use crate::process::Launch;
-use crate::step::Step;
+use crate::step::StepState;
 
 const TARGET_OPTIONS: [&str; 3] = ["--target", "-target", "-triple"];
 
-pub fn examine_launch(step: &Step, launch: &Launch) {
+pub fn examine_launch(step: &StepState, launch: &Launch) {
     step.ran_starter.store(true, Relaxed);
     let arguments = launch.arguments.get(1..).unwrap_or_default();
     let search_path = launch.environment.get("PATH").map_or("", String::as_str);
@@ -51,7 +51,7 @@ pub fn examine_launch(step: &Step, launch: &Launch) {
 }
 
 /// Looks at what the starter's clang said, or a FileCheck that read its output.
-pub fn examine_messages(step: &Step, tool: &str, stderr: &str) {
+pub fn examine_messages(step: &StepState, tool: &str, stderr: &str) {
     if !step.ran_starter.load(Relaxed) {
         return;
     }

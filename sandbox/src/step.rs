@@ -1,19 +1,21 @@
 //! What all the processes of one command line share.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::{Duration, Instant};
 
 use crate::fs::{FileSystem, Tree};
-use crate::process::Oracle;
-use crate::{Cancel, Halt, Limit, Limits, Toolchain, Unsupported, lock};
+use crate::{Cancel, Halt, Limit, Limits, Unsupported, lock};
 
-pub struct Step {
-    pub toolchain: Option<Arc<Toolchain>>,
+pub type Step = StepState;
+
+pub struct StepState {
     pub limits: Limits,
+    /// Varies the random numbers from one run of a test to the next.
+    pub seed: u64,
     /// Whether the starter's clang has run.
     pub ran_starter: AtomicBool,
-    pub oracle: Option<Oracle>,
     fs: Arc<Mutex<FileSystem>>,
     number: u64,
     deadline: Instant,
@@ -25,29 +27,27 @@ pub struct Step {
     output: AtomicU64,
 }
 
-impl Step {
+impl StepState {
     /// How far the virtual clock moves each time that it is read.
     pub const TICK: Duration = Duration::from_micros(100);
     /// How far apart steps start on the virtual clock, so that later files are newer.
     const INTERVAL: Duration = Duration::from_secs(10);
 
-    /// The clock and the seeds depend on `number` alone, not on the steps that ran before.
+    /// The clock and the seeds depend on `number` and `seed` alone, not on the steps that ran before.
     pub fn begin(
-        toolchain: Option<Arc<Toolchain>>,
         fs: Arc<Mutex<FileSystem>>,
         number: u32,
         limits: Limits,
         cancel: Cancel,
-        oracle: Option<Oracle>,
+        seed: u64,
     ) -> Arc<Self> {
         let now = FileSystem::EPOCH + Self::INTERVAL * number.saturating_add(1);
         lock(&fs).begin_step(number.into(), now);
         let longest = Duration::from_secs(u32::MAX.into());
         Arc::new(Self {
-            toolchain,
             limits,
             ran_starter: AtomicBool::new(false),
-            oracle,
+            seed,
             fs,
             number: number.into(),
             deadline: Instant::now() + limits.time.min(longest),
@@ -63,7 +63,7 @@ impl Step {
     /// A step with no files, for running a module's constructors.
     pub fn detached() -> Arc<Self> {
         let fs = Arc::new(Mutex::new(FileSystem::new(Tree::new(), 0)));
-        Self::begin(None, fs, 0, Limits::default(), Cancel::default(), None)
+        Self::begin(fs, 0, Limits::default(), Cancel::default(), 0)
     }
 
     pub fn fs(&self) -> MutexGuard<'_, FileSystem> {
@@ -117,7 +117,12 @@ impl Step {
     /// The seed of the next process's random numbers.
     pub fn next_seed(&self) -> [u8; 16] {
         let process = self.processes.fetch_add(1, Relaxed);
-        (u128::from(self.number) << 64 | u128::from(process)).to_le_bytes()
+        // Line numbers and counts of processes stay below 2^32, so no two seeds meet.
+        (u128::from(self.number) << 64
+            | u128::from(process)
+            | u128::from(self.seed >> 32) << 96
+            | u128::from(self.seed as u32) << 32)
+            .to_le_bytes()
     }
 
     /// Counts bytes towards the output limit, and returns whether they fit.

@@ -8,7 +8,7 @@ use bytes::{Bytes, BytesMut};
 
 use crate::fs::{FsError, InodeId, Metadata, Open};
 use crate::lock;
-use crate::step::Step;
+use crate::step::StepState;
 
 /// A process's three standard streams.
 #[derive(Clone)]
@@ -30,7 +30,7 @@ pub struct Stream {
 pub struct Tap(Arc<Mutex<Vec<u8>>>);
 
 struct Shared {
-    step: Arc<Step>,
+    step: Arc<StepState>,
     target: Target,
 }
 
@@ -59,15 +59,15 @@ impl Io {
 }
 
 impl Stream {
-    pub fn pipe(step: &Arc<Step>) -> Self {
+    pub fn pipe(step: &Arc<StepState>) -> Self {
         Self::new(step, Target::Pipe(Mutex::default()))
     }
 
-    pub fn filled(step: &Arc<Step>, content: Bytes) -> Self {
+    pub fn filled(step: &Arc<StepState>, content: Bytes) -> Self {
         Self::new(step, Target::Filled(Mutex::new(content)))
     }
 
-    fn open(step: &Arc<Step>, path: &str, open: Open) -> Result<Self, FsError> {
+    fn open(step: &Arc<StepState>, path: &str, open: Open) -> Result<Self, FsError> {
         let file = Target::File {
             inode: step.fs().open(path, open)?,
             append: open.append,
@@ -76,7 +76,7 @@ impl Stream {
         Ok(Self::new(step, file))
     }
 
-    fn new(step: &Arc<Step>, target: Target) -> Self {
+    fn new(step: &Arc<StepState>, target: Target) -> Self {
         let step = step.clone();
         Self {
             shared: Arc::new(Shared { step, target }),
@@ -198,7 +198,9 @@ impl Tap {
 
     fn record(&self, bytes: &[u8]) {
         let mut copy = lock(&self.0);
-        copy.extend(bytes);
+        let (head, rest) = bytes.split_at(bytes.len().min(Self::KEPT));
+        copy.extend(head);
+        copy.extend(&rest[rest.len().saturating_sub(3 * Self::KEPT)..]);
         if copy.len() > 4 * Self::KEPT {
             let middle = Self::KEPT..copy.len() - Self::KEPT;
             copy.drain(middle);

@@ -41,7 +41,7 @@ impl Selection {
     /// The tests of `suites`, relative to the source tree, in an order that the seed decides.
     pub fn draw(&self, suites: &[&str], count: Option<usize>) -> Result<Vec<String>> {
         let manifest = Store::from_env()?.select(Some(&self.toolchain))?;
-        let build = Build::of(&manifest, &Mounts::default(), None);
+        let build = Build::of(&manifest.description(), &Mounts::default(), None);
         let mut tests = Vec::new();
         for suite in suites {
             let start = Test::locate(&self.source.join(suite))?;

@@ -246,7 +246,7 @@ fn source(
     if let Some(checkout) = checkout {
         return Ok(Source::folder(checkout)?);
     }
-    let version = toolchain.manifest().major().to_string();
+    let version = toolchain.description().major().to_string();
     terminal::note(format!(
         "this is no LLVM checkout and --source names none, so inputs come from LLVM {version}"
     ));

@@ -59,7 +59,7 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
         .map(|path| Test::locate(path))
         .collect::<Result<_, _>>()?;
     let toolchain = context.toolchain(arguments.toolchain.as_deref())?;
-    let build = Build::of(toolchain.manifest(), &context.options.mounts, None);
+    let build = Build::of(toolchain.description(), &context.options.mounts, None);
     let mut tests = Vec::new();
     for start in &starts {
         tests.extend(
@@ -93,7 +93,7 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
         say!(
             "-- Testing: {} tests, {workers} workers, {} --",
             tests.len(),
-            toolchain.manifest().name
+            toolchain.description().name
         );
     }
     let bar = progress::bar(tests.len());
@@ -135,7 +135,7 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
     let elapsed = started.elapsed();
     print_summary(&entries, elapsed, arguments.quiet);
     if let Some(file) = json {
-        report::write_json(&entries, elapsed, toolchain.manifest().major(), file)?;
+        report::write_json(&entries, elapsed, toolchain.description().major(), file)?;
     }
     if let Some(file) = xunit {
         report::write_xunit(&entries, elapsed, file)?;

@@ -79,8 +79,8 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
         .install(|| reduce::reduce(&test, &toolchain, &context.options, time, on_progress));
     spinner.finish_and_clear();
     let reduced = match reduced {
-        Err(error @ ReduceError::Lacks(tool)) => {
-            let command = repro_toolchain::build_command(toolchain.manifest(), &[tool], &[""; 0]);
+        Err(error @ ReduceError::Lacks(tool)) if let Some(pack) = toolchain.pack_manifest() => {
+            let command = repro_toolchain::build_command(pack, &[tool], &[""; 0]);
             bail!("{error}; this builds one that has it:\n  {command}")
         }
         reduced => reduced?,
@@ -94,7 +94,7 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
     }
     say!(
         "On {}: {}",
-        plain(&toolchain.manifest().name),
+        plain(&toolchain.description().name),
         plain(&reduced.signature.summary)
     );
     say!(

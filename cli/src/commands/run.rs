@@ -79,7 +79,7 @@ pub fn run(test: &Test, arguments: Options) -> Result<Exit> {
                 } else if cells.len() > 1 {
                     say!();
                 }
-                verdict::print(test, cell.toolchain.manifest(), outcome, arguments.verbose);
+                verdict::print(test, &cell.toolchain, outcome, arguments.verbose);
             }
         })?;
     Ok(matrix.status().into())

@@ -374,7 +374,7 @@ fn target_flags(command: &Command) -> String {
 
 fn require(toolchain: &Toolchain, tool: &'static str) -> Result<(), ReduceError> {
     toolchain
-        .manifest()
+        .description()
         .has_tool(tool)
         .then_some(())
         .ok_or(ReduceError::Lacks(tool))

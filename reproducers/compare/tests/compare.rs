@@ -92,7 +92,7 @@ fn a_matrix_keeps_its_order_and_explains_its_change() {
     let on_cell = |index, _: &_| seen.lock().unwrap().push(index);
     let mut matrix = Matrix::run(&test, &cells, &options, &on_cell).unwrap();
     assert_eq!(seen.lock().unwrap().len(), 2);
-    assert_eq!(matrix.runs[0].toolchain, toolchains[0].manifest().name);
+    assert_eq!(matrix.runs[0].toolchain, toolchains[0].description().name);
     assert!(
         matrix.verdict.starts_with("passes on 19."),
         "{}",
@@ -242,7 +242,7 @@ fn releases_that_cannot_run_the_test_are_skipped() {
     let Some(toolchains) = packs(["19", "21", "22"]) else {
         return;
     };
-    let name = |index: usize| toolchains[index].manifest().name.clone();
+    let name = |index: usize| toolchains[index].description().name.clone();
     let (test, options) = (
         gallery::find("rocm-abi-6").unwrap().bundle().test(),
         RunOptions::default(),

@@ -164,7 +164,7 @@ fn import_failure(
     };
     options.limits.time = options.limits.time.min(RUN_TIME);
     let build = Build::of(
-        toolchain.manifest(),
+        toolchain.description(),
         &options.mounts,
         options.default_triple.as_deref(),
     );

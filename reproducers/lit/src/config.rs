@@ -1,9 +1,8 @@
 //! What LLVM's and clang's `lit.cfg.py` would set up for a given build.
 
 use repro_model::{Mounts, Suite};
-use repro_sandbox::Environment;
 use repro_sandbox::fs::path;
-use repro_sandbox::manifest::Manifest;
+use repro_sandbox::{Description, Environment};
 
 use crate::Features;
 use crate::folders::temporary;
@@ -67,22 +66,22 @@ const EXCLUDES: [&str; 5] = [
 ];
 
 impl Build {
-    pub fn of(manifest: &Manifest, mounts: &Mounts, default_triple: Option<&str>) -> Self {
-        let prefix = mounts.tools.as_deref().unwrap_or(manifest.prefix());
+    pub fn of(toolchain: &Description, mounts: &Mounts, default_triple: Option<&str>) -> Self {
+        let prefix = mounts.tools.as_deref().unwrap_or(toolchain.prefix());
         let variants = [
-            (manifest.assertions, "asserts"),
-            (manifest.expensive_checks, "expensive_checks"),
-            (manifest.reverse_iteration, "reverse_iteration"),
+            (toolchain.assertions, "asserts"),
+            (toolchain.expensive_checks, "expensive_checks"),
+            (toolchain.reverse_iteration, "reverse_iteration"),
         ];
         Self {
             prefix: prefix.to_owned(),
-            major: manifest.major().to_string(),
-            resource_folder: format!("{prefix}/lib/clang/{}", manifest.major()),
+            major: toolchain.major().to_string(),
+            resource_folder: format!("{prefix}/lib/clang/{}", toolchain.major()),
             triple: default_triple
-                .unwrap_or(&manifest.default_triple)
+                .unwrap_or(&toolchain.default_triple)
                 .to_owned(),
-            targets: manifest.targets.clone(),
-            tools: manifest.tools.clone(),
+            targets: toolchain.targets.clone(),
+            tools: toolchain.tools.clone(),
             variants: variants
                 .iter()
                 .filter(|(is_set, _)| *is_set)

@@ -12,7 +12,8 @@ pub mod words;
 pub use bot::{Bot, Origin, Reproduction, Verdict};
 pub use machine::Machine;
 pub use outcome::{
-    Artifact, Ending, Lacks, LayoutPin, Outcome, Stage, Status, Step, WrittenFile, short_hash,
+    Artifact, Ending, Lacks, LayoutPin, Outcome, Stage, Status, Step, ToolchainKind, WrittenFile,
+    short_hash,
 };
 pub use signature::{CrashReport, FailedCheck, FailureKind, Signature};
 pub use suite::{Mounts, Suite};

@@ -7,10 +7,15 @@ use utoipa::ToSchema;
 
 use crate::{Reproduction, Signature};
 
-/// The result of a run. It holds no timing, so equal runs give equal bytes.
+/// The result of a run. It holds no timing, so equal runs on a pack give equal bytes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Outcome {
     pub toolchain: String,
+    #[serde(default)]
+    pub kind: ToolchainKind,
+    /// Whether the toolchain has assertions. Without them, a pass says nothing about one.
+    #[serde(default = "always")]
+    pub assertions: bool,
     pub rocm: LayoutPin,
     pub status: Status,
     /// A hash of the status and of all that the steps printed, piped and wrote.
@@ -30,6 +35,21 @@ pub struct Outcome {
     pub reproduction: Option<Reproduction>,
     /// The RUN lines that were started, in order.
     pub steps: Vec<Step>,
+}
+
+/// How a toolchain's tools run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum ToolchainKind {
+    /// As wasm, which gives the same bytes everywhere.
+    #[default]
+    Pack,
+    /// As Linux executables in a jail.
+    Native,
+}
+
+fn always() -> bool {
+    true
 }
 
 /// A ROCm layout's name, and the hash of its content.
@@ -127,6 +147,8 @@ impl Outcome {
         }
         Self {
             toolchain: toolchain.to_owned(),
+            kind: ToolchainKind::Pack,
+            assertions: true,
             status,
             digest: hasher.finalize().to_string(),
             signature: None,

@@ -2,21 +2,36 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
+
+use super::glob;
 use super::parser::{Command, Connector, Redirection, SyntaxError, Word, parse};
-use super::{Stage, glob};
 use crate::fs::{FileKind, FsError, Open, path};
 use crate::process::{self, Environment, Exit, Launch};
-use crate::step::Step;
+use crate::step::StepState;
 use crate::stream::{Io, Stream};
 use crate::{Halt, Unsupported, llvm};
 
 pub struct Interpreter<'a> {
-    step: &'a Arc<Step>,
+    step: &'a Arc<StepState>,
     /// What each command inherits.
     pub state: Launch,
     pub folder_stack: Vec<String>,
     pub stages: Vec<Stage>,
     exited: bool,
+}
+
+/// One command of a pipeline.
+#[derive(Clone, Debug)]
+pub struct Stage {
+    /// The program and its arguments, without a leading `env` or `not`.
+    pub words: Vec<String>,
+    /// How the program itself ended, before any `not`.
+    pub exit: Exit,
+    /// Whether the command counted as a success, after any `not`.
+    pub succeeded: bool,
+    /// What it sent to the next command.
+    pub piped: Option<Bytes>,
 }
 
 /// A command without the `env` and `not` in front of it.
@@ -30,7 +45,7 @@ struct Unwrapped {
 const NOT_FOUND: Exit = Exit::Code(127);
 
 /// Runs a script's lines, as `sh` does.
-pub fn run_script(step: &Arc<Step>, script: &str, launch: Launch) -> Result<Exit, Halt> {
+pub fn run_script(step: &Arc<StepState>, script: &str, launch: Launch) -> Result<Exit, Halt> {
     let depth = launch.depth + 1;
     let mut interpreter = Interpreter::new(step, Launch { depth, ..launch }, Vec::new());
     let mut exit = Exit::SUCCESS;
@@ -44,7 +59,7 @@ pub fn run_script(step: &Arc<Step>, script: &str, launch: Launch) -> Result<Exit
 }
 
 impl<'a> Interpreter<'a> {
-    pub fn new(step: &'a Arc<Step>, state: Launch, folder_stack: Vec<String>) -> Self {
+    pub fn new(step: &'a Arc<StepState>, state: Launch, folder_stack: Vec<String>) -> Self {
         Self {
             step,
             state,
@@ -55,6 +70,11 @@ impl<'a> Interpreter<'a> {
     }
 
     pub fn run_line(&mut self, line: &str) -> Result<Exit, Halt> {
+        // A parsed word costs many times its text.
+        if line.len() > process::MAX_ARGUMENTS {
+            let what = format!("lines of over {} MiB", process::MAX_ARGUMENTS >> 20);
+            return Err(Unsupported::Syntax { what }.into());
+        }
         let list = match parse(line) {
             Ok(list) => list,
             Err(error @ SyntaxError::BashOnly(_)) => {
@@ -240,6 +260,7 @@ impl<'a> Interpreter<'a> {
             environment,
             folder: self.state.folder.clone(),
             io: io.clone(),
+            executor: self.state.executor.clone(),
             ..self.state
         };
         let exit = process::execute(self.step, launch)?;

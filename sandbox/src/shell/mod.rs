@@ -3,11 +3,12 @@
 mod glob;
 mod interpreter;
 mod parser;
+mod programs;
 mod session;
 mod utilities;
 mod writer;
 
-pub(crate) use interpreter::run_script;
+pub use interpreter::Stage;
+use interpreter::run_script;
 pub use parser::{Command, Connector, List, Redirection, SyntaxError, Word, parse};
-pub use session::{Ran, Setup, Shell, Stage};
-pub(crate) use utilities::run as run_utility;
+pub use session::{Ran, Setup, Shell};

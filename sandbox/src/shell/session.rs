@@ -1,16 +1,22 @@
 //! One test's sandbox: its files and its shell's state, from one command line to the next.
 
+use std::collections::BTreeSet;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 use std::time::Duration;
 
 use bytes::Bytes;
 
-use super::interpreter::Interpreter;
+use super::interpreter::{Interpreter, Stage};
+use super::programs::Programs;
 use super::{glob, utilities};
 use crate::fs::{FileSystem, FsError, Node, Tree};
 use crate::process::{self, Environment, Exit, Launch};
-use crate::step::Step;
-use crate::{Cancel, Halt, Limits, Toolchain, Unsupported, lock};
+use crate::step::StepState;
+use crate::{
+    Cancel, CompileProgress, Halt, Limits, Part, Toolchain, ToolchainError, Unsupported, lock,
+};
 
 /// What a [`Shell`] starts with.
 #[derive(Clone, Default)]
@@ -20,6 +26,10 @@ pub struct Setup {
     pub prefix: Option<String>,
     /// Files to lay over the system's and the toolchain's.
     pub tree: Tree,
+    /// What a native toolchain must supply beside LLVM's own tools.
+    pub parts: BTreeSet<Part>,
+    /// Varies what is random in a run.
+    pub seed: u64,
     pub limits: Limits,
     pub cancel: Cancel,
 }
@@ -31,9 +41,13 @@ pub struct Shell {
     pub cancel: Cancel,
     folder_stack: Vec<String>,
     fs: Arc<Mutex<FileSystem>>,
-    toolchain: Option<Arc<Toolchain>>,
+    programs: Arc<Programs>,
+    /// Why the toolchain could not be mounted, which ends every line.
+    fault: Option<String>,
     limits: Limits,
-    oracle: Option<process::Oracle>,
+    seed: u64,
+    /// Whether a line here or on a fork ran out of time or crashed as a stack overflow does.
+    was_strained: Arc<AtomicBool>,
 }
 
 /// What one command line did.
@@ -52,18 +66,8 @@ pub struct Ran {
     pub changed: bool,
 }
 
-/// One command of a pipeline.
-#[derive(Clone, Debug)]
-pub struct Stage {
-    /// The program and its arguments, without a leading `env` or `not`.
-    pub words: Vec<String>,
-    /// How the program itself ended, before any `not`.
-    pub exit: Exit,
-    /// Whether the command counted as a success, after any `not`.
-    pub succeeded: bool,
-    /// What it sent to the next command.
-    pub piped: Option<Bytes>,
-}
+/// A test that takes longer than this is better off waiting for optimized code.
+const UNOPTIMIZED_TIME: Duration = Duration::from_secs(15);
 
 static SYSTEM: LazyLock<Tree> = LazyLock::new(|| {
     let mut tree = Tree::new();
@@ -84,12 +88,13 @@ impl Shell {
     pub fn new(setup: Setup) -> Self {
         let mut tree = SYSTEM.clone();
         let mut search_path = "/usr/bin".to_owned();
+        let mut mounted = None;
         if let Some(toolchain) = &setup.toolchain {
             let prefix = setup
                 .prefix
                 .as_deref()
-                .unwrap_or(toolchain.manifest().prefix());
-            tree.insert(prefix, Node::Folder(toolchain.tree().clone()));
+                .unwrap_or(toolchain.description().prefix());
+            mounted = Some(toolchain.mount(&mut tree, prefix, &setup.parts));
             search_path = format!("{prefix}/bin:{search_path}");
         }
         tree.insert("/", Node::Folder(setup.tree));
@@ -102,9 +107,15 @@ impl Shell {
             cancel: setup.cancel,
             folder_stack: Vec::new(),
             fs: Arc::new(Mutex::new(FileSystem::new(tree, setup.limits.files))),
-            toolchain: setup.toolchain,
+            fault: mounted.clone().and_then(Result::err),
+            programs: Arc::new(Programs {
+                toolchain: setup.toolchain,
+                runner: mounted.and_then(Result::ok),
+                oracle: None,
+            }),
             limits: setup.limits,
-            oracle: None,
+            seed: setup.seed,
+            was_strained: Arc::default(),
         }
     }
 
@@ -124,7 +135,7 @@ impl Shell {
         path: &str,
         oracle: impl Fn(&[u8]) -> bool + Send + Sync + 'static,
     ) -> Result<(), FsError> {
-        self.oracle = Some(Arc::new(oracle));
+        Arc::make_mut(&mut self.programs).oracle = Some(Arc::new(oracle));
         let mut fs = self.fs();
         fs.write(path, process::ORACLE.as_bytes())?;
         let inode = fs.metadata(path)?.inode;
@@ -140,10 +151,39 @@ impl Shell {
             cancel: self.cancel.clone(),
             folder_stack: self.folder_stack.clone(),
             fs: Arc::new(Mutex::new(self.fs().clone())),
-            toolchain: self.toolchain.clone(),
+            programs: self.programs.clone(),
+            fault: self.fault.clone(),
             limits: self.limits,
-            oracle: self.oracle.clone(),
+            seed: self.seed,
+            was_strained: self.was_strained.clone(),
         }
+    }
+
+    /// Gets the toolchain ready and calls `work`, which runs lines for at most the time that it is
+    /// given. A pack's unoptimized code is slower and needs more stack, so where either could have
+    /// decided the result, `work` starts again on optimized code.
+    pub fn run_conclusively<T>(
+        &mut self,
+        time: Duration,
+        progress: &dyn Fn(CompileProgress),
+        mut work: impl FnMut(&mut Self, Duration) -> T,
+    ) -> Result<T, ToolchainError> {
+        if let Some(toolchain) = self.programs.toolchain.clone() {
+            toolchain.prepare(progress)?;
+            if toolchain.is_unoptimized() {
+                let mut trial = Self {
+                    was_strained: Arc::default(),
+                    ..self.fork()
+                };
+                let result = work(&mut trial, time.min(UNOPTIMIZED_TIME));
+                if !trial.was_strained.load(Relaxed) {
+                    *self = trial;
+                    return Ok(result);
+                }
+                toolchain.optimize(progress)?;
+            }
+        }
+        Ok(work(self, time))
     }
 
     /// Runs one command line, for at most `time`. `number` seeds its clock, random numbers and
@@ -153,22 +193,24 @@ impl Shell {
             time,
             ..self.limits
         };
-        let (toolchain, cancel) = (self.toolchain.clone(), self.cancel.clone());
-        let step = Step::begin(
-            toolchain,
+        let step = StepState::begin(
             self.fs.clone(),
             number,
             limits,
-            cancel,
-            self.oracle.clone(),
+            self.cancel.clone(),
+            self.seed,
         );
         let launch = Launch {
             folder: self.folder.clone(),
             environment: self.environment.clone(),
+            executor: self.programs.clone(),
             ..Launch::detached(&step)
         };
         let mut interpreter = Interpreter::new(&step, launch, self.folder_stack.clone());
-        let exit = interpreter.run_line(line);
+        let exit = match &self.fault {
+            Some(fault) => Err(Halt::Broken(fault.clone())),
+            None => interpreter.run_line(line).map_err(|halt| step.halt(halt)),
+        };
         let Interpreter {
             state,
             folder_stack,
@@ -183,8 +225,12 @@ impl Shell {
             let mut fs = self.fs();
             (fs.written(), fs.changed())
         };
+        let overflowed = |stage: &Stage| stage.exit == Exit::Signal(Exit::SIGSEGV);
+        if exit == Err(Halt::Timeout) || stages.iter().any(overflowed) {
+            self.was_strained.store(true, Relaxed);
+        }
         Ran {
-            exit: exit.map_err(|halt| step.halt(halt)),
+            exit,
             doubt: step.doubt(),
             stdout: state.io.stdout.read_to_end().unwrap_or_default(),
             stderr: state.io.stderr.read_to_end().unwrap_or_default(),

@@ -127,6 +127,7 @@ fn read_request(parent: &Process, request: &str, memory_size: u64) -> Option<Lau
         },
         depth: parent.launch.depth + 1,
         memory_above: parent.launch.memory_above + memory_size,
+        executor: parent.launch.executor.clone(),
     })
 }
 

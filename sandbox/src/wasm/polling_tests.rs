@@ -90,7 +90,7 @@ fn times_out(wasm: &[u8], tier: Tier) -> bool {
         time: Duration::from_millis(30),
         ..Limits::default()
     };
-    let step = Step::begin(None, fs, 0, limits, Cancel::default(), None);
+    let step = Step::begin(fs, 0, limits, Cancel::default(), 0);
     let ended = super::run(&program, &step, "spin", Launch::detached(&step));
     matches!(ended, Err(Halt::Timeout))
 }

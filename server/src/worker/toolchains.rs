@@ -27,7 +27,7 @@ impl Toolchains {
     /// The very toolchain that the server chose, fetched from the mirror if it is not installed.
     pub fn open(&self, wanted: &Build) -> Result<Arc<Toolchain>, String> {
         let name = &wanted.name;
-        let is_wanted = |toolchain: &Toolchain| Build::from(toolchain.manifest()) == *wanted;
+        let is_wanted = |toolchain: &Toolchain| toolchain.description().id == wanted.hash;
         // The cause can name a path or a mirror, which are not for clients to see.
         let unusable = |cause: &dyn std::error::Error| {
             tracing::error!("{cause}");

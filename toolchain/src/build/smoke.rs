@@ -4,8 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use repro_sandbox::manifest::Manifest;
-use repro_sandbox::{Exit, Halt, Setup, Shell, Toolchain};
+use repro_sandbox::{Description, Exit, Halt, Setup, Shell, Toolchain};
 
 use crate::progress::begin;
 use crate::{Amount, Error, Home, Progress, Report, Result};
@@ -38,7 +37,7 @@ pub fn check(folder: &Path, home: &Home, report: Report) -> Result<()> {
         });
     })?;
     begin(report, "Smoke-testing");
-    let manifest = toolchain.manifest();
+    let manifest = toolchain.description();
     let mut shell = Shell::new(Setup {
         toolchain: Some(toolchain.clone()),
         ..Setup::default()
@@ -72,7 +71,7 @@ pub fn check(folder: &Path, home: &Home, report: Report) -> Result<()> {
     Ok(())
 }
 
-fn jobs(manifest: &Manifest) -> Vec<String> {
+fn jobs(manifest: &Description) -> Vec<String> {
     let mut jobs = vec![
         (
             "FileCheck",

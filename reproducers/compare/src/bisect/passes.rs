@@ -33,7 +33,7 @@ impl Bisector<'_> {
             .as_ref()
             .filter(|_| whole.status != Status::Xfail)
         else {
-            let name = &toolchain.manifest().name;
+            let name = &toolchain.description().name;
             return nothing(format!(
                 "no pass is to blame: the test {} on {name}",
                 whole.verb()

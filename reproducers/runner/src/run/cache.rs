@@ -11,8 +11,8 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use repro_model::{Outcome, short_hash};
+use repro_sandbox::Description;
 use repro_sandbox::fs::{Access, Node, path};
-use repro_sandbox::manifest::Manifest;
 use serde::{Deserialize, Serialize};
 
 use super::RunOptions;
@@ -55,7 +55,7 @@ impl Cache {
     pub(super) fn entry<'a>(
         &self,
         test: &'a Test,
-        toolchain: &Manifest,
+        toolchain: &Description,
         options: &RunOptions,
     ) -> Entry<'a> {
         let text = fingerprint(test, &test.path, false);

@@ -29,6 +29,9 @@ pub struct RunOptions {
     pub rocm: Option<Layout>,
     /// Whether to keep the text that steps pipe and write, which a diff needs.
     pub capture: bool,
+    /// Varies what is random: a pack's random numbers, and a native program's addresses, which are
+    /// fixed with 0.
+    pub seed: u64,
     #[serde(skip)]
     pub cancel: Cancel,
     #[serde(skip)]
@@ -65,7 +68,7 @@ pub fn run(
     let mut outcome = run_or_recall(test, toolchain, options)?;
     let bot = test.bot.as_ref();
     outcome.reproduction =
-        bot.map(|bot| reproduction::compare(bot, &outcome, toolchain.manifest(), options));
+        bot.map(|bot| reproduction::compare(bot, &outcome, toolchain.description(), options));
     Ok(outcome)
 }
 
@@ -77,7 +80,7 @@ fn run_or_recall(
     let entry = options
         .cache
         .as_ref()
-        .map(|cache| cache.entry(test, toolchain.manifest(), options));
+        .map(|cache| cache.entry(test, toolchain.description(), options));
     if let Some(outcome) = entry.as_ref().and_then(cache::Entry::load) {
         return Ok(outcome);
     }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use repro_model::{Bot, Machine, Outcome, Reproduction, Status, Verdict};
-use repro_sandbox::manifest::Manifest;
+use repro_sandbox::Description;
 use repro_sandbox::rocm::Layout;
 
 use super::RunOptions;
@@ -12,7 +12,7 @@ use crate::symptom::{self, Symptom};
 pub fn compare(
     bot: &Bot,
     outcome: &Outcome,
-    toolchain: &Manifest,
+    toolchain: &Description,
     options: &RunOptions,
 ) -> Reproduction {
     let (verdict, reason) = judge(bot, outcome);
@@ -73,12 +73,12 @@ fn differences(
     bot: &Bot,
     verdict: Verdict,
     outcome: &Outcome,
-    toolchain: &Manifest,
+    toolchain: &Description,
     options: &RunOptions,
 ) -> Vec<String> {
     let (machine, name) = (&bot.machine, &toolchain.name);
     let mut differences = Vec::new();
-    if bot.commit.is_none() || bot.commit != toolchain.source.commit {
+    if bot.commit.is_none() || bot.commit != toolchain.commit {
         let version = bot
             .llvm_version
             .map(|version| format!(" of LLVM {version}"));

@@ -1,13 +1,12 @@
 //! One test in one sandbox.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use repro_lit::{Build, RunLine, Script};
-use repro_model::{Lacks, LayoutPin, Outcome, Status};
+use repro_model::{Lacks, LayoutPin, Outcome, Status, ToolchainKind};
 use repro_sandbox::fs::{Node, Observations, path};
 use repro_sandbox::rocm::Layout;
-use repro_sandbox::{Exit, Halt, Setup, Shell, Toolchain, ToolchainError, Unsupported};
+use repro_sandbox::{Halt, Kind, Setup, Shell, Toolchain, ToolchainError, Unsupported};
 
 use super::steps::{self, Finished};
 use super::{RunError, RunOptions};
@@ -28,8 +27,6 @@ pub struct Session<'a> {
     notes: Vec<String>,
 }
 
-/// A test that takes longer than this is better off waiting for optimized code.
-const UNOPTIMIZED_TIME: Duration = Duration::from_secs(15);
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 impl<'a> Session<'a> {
@@ -40,17 +37,13 @@ impl<'a> Session<'a> {
         let prefix = mounts
             .tools
             .as_deref()
-            .unwrap_or(toolchain.manifest().prefix());
+            .unwrap_or(toolchain.description().prefix());
         if !tree.is_empty() && path::strip_folder(prefix, Layout::TOOLS).is_none() {
             tree.insert_link(Layout::TOOLS, prefix);
         }
         // The starter's prefix is also its sysroot, below which clang looks for ROCm.
-        if let Some(sysroot) = toolchain
-            .manifest()
-            .prefix
-            .as_ref()
-            .filter(|_| !tree.is_empty())
-        {
+        if toolchain.description().is_starter() && !tree.is_empty() {
+            let sysroot = toolchain.description().prefix();
             for folder in ["/opt", "/usr"] {
                 tree.insert_link(&format!("{sysroot}{folder}"), folder);
             }
@@ -67,13 +60,15 @@ impl<'a> Session<'a> {
             toolchain: Some(toolchain.clone()),
             prefix: mounts.tools.clone(),
             tree,
+            parts: Default::default(),
+            seed: options.seed,
             limits: options.limits,
             cancel: options.cancel.clone(),
         });
         let observations = shell.fs().observe(&mounts.source);
 
         let build = Build::of(
-            toolchain.manifest(),
+            toolchain.description(),
             mounts,
             options.default_triple.as_deref(),
         );
@@ -120,14 +115,20 @@ impl<'a> Session<'a> {
             name: layout.name().to_owned(),
             hash: layout.hash().to_owned(),
         };
+        let description = self.toolchain.description();
         Ok(Outcome {
+            kind: match description.kind {
+                Kind::Pack => ToolchainKind::Pack,
+                Kind::Native => ToolchainKind::Native,
+            },
+            assertions: description.assertions,
             rocm,
             ..self.run_script()?
         })
     }
 
     fn run_script(&mut self) -> Result<Outcome, RunError> {
-        let toolchain = &self.toolchain.manifest().name;
+        let toolchain = &self.toolchain.description().name;
         let script = match &self.script {
             Ok(script) => script,
             Err(problem) => {
@@ -202,30 +203,13 @@ impl<'a> Session<'a> {
         })
     }
 
-    /// Unoptimized code is slower and needs more stack, so where either could have decided the
-    /// outcome, the lines run again on optimized code.
     fn run_lines(&mut self, lines: &[RunLine]) -> Result<Finished, ToolchainError> {
         let on_compile = self.options.on_compile.as_deref().unwrap_or(&|_| {});
-        self.toolchain.prepare(on_compile)?;
-        if self.toolchain.is_unoptimized() {
-            let (mut shell, mut options) = (self.shell.fork(), self.options.clone());
-            options.limits.time = options.limits.time.min(UNOPTIMIZED_TIME);
-            let finished = steps::run(&mut shell, lines, &options, self.parallel);
-            let mut stages = finished.steps.iter().flat_map(|step| &step.stages);
-            if finished.halt != Some(Halt::Timeout)
-                && stages.all(|stage| stage.ending.signal != Some(Exit::SIGSEGV))
-            {
-                self.shell = shell;
-                return Ok(finished);
-            }
-            self.toolchain.optimize(on_compile)?;
-        }
-        Ok(steps::run(
-            &mut self.shell,
-            lines,
-            self.options,
-            self.parallel,
-        ))
+        let mut options = self.options.clone();
+        (self.shell).run_conclusively(options.limits.time, on_compile, |shell, time| {
+            options.limits.time = time;
+            steps::run(shell, lines, &options, self.parallel)
+        })
     }
 
     /// The files that the test reached for outside its source tree, and that this machine has.

@@ -32,7 +32,7 @@ fn every_example_has_its_expected_outcomes() {
         .filter_map(|name| repro_testkit::toolchain(name))
     {
         for (example, expected) in
-            expectations().filter(|(_, it)| it.toolchain == toolchain.manifest().name)
+            expectations().filter(|(_, it)| it.toolchain == toolchain.description().name)
         {
             let options = RunOptions {
                 rocm: expected
@@ -59,7 +59,7 @@ fn the_first_example_fails_on_any_recent_clang() {
     };
     let example = &gallery::examples()[0];
     let outcome = run(&example.bundle().test(), &toolchain, &RunOptions::default()).unwrap();
-    let expected = if toolchain.manifest().major() > 20 {
+    let expected = if toolchain.description().major() > 20 {
         Status::Fail
     } else {
         Status::Pass

@@ -305,7 +305,7 @@ fn a_quick_start_gives_the_same_outcome_and_leaves_nothing_broken() {
         return;
     };
     let folder = repro_testkit::store()
-        .folder(&optimized.manifest().name)
+        .folder(&optimized.description().name)
         .unwrap();
     let compiled = tempfile::tempdir().unwrap();
     let open = || {

@@ -1,0 +1,5 @@
+//! Runs Linux executables in a jail.
+
+mod installation;
+
+pub use installation::{Installation, Mount, NativeFiles, Part};

@@ -1,0 +1,110 @@
+//! Starts whatever a path names: a tool, a utility, a script or a compiled program.
+
+use std::sync::Arc;
+
+use super::{interpreter, utilities};
+use crate::description::Description;
+use crate::fs::{FileKind, FsError, path};
+use crate::process::{Executor, Exit, Launch, ORACLE, TOOL, ToolRunner, UTILITY};
+use crate::step::StepState;
+use crate::{Halt, Limit, Toolchain, Unsupported, diagnosis, libraries, llvm, starter};
+
+/// The host's answer to a question about a file's content.
+pub type Oracle = Arc<dyn Fn(&[u8]) -> bool + Send + Sync>;
+
+/// The programs of one sandbox.
+#[derive(Clone, Default)]
+pub struct Programs {
+    pub toolchain: Option<Arc<Toolchain>>,
+    pub runner: Option<Arc<dyn ToolRunner>>,
+    pub oracle: Option<Oracle>,
+}
+
+impl Executor for Programs {
+    fn execute(
+        &self,
+        step: &Arc<StepState>,
+        launch: Launch,
+    ) -> Result<Result<Exit, FsError>, Halt> {
+        step.check()?;
+        if launch.depth >= step.limits.depth {
+            return Err(Halt::from(Unsupported::Limit {
+                limit: Limit::Depth,
+                value: step.limits.depth.into(),
+            }));
+        }
+        let content = match read_program(step, &launch.path) {
+            Ok(content) => content,
+            Err(error) => {
+                match llvm::lacks(self.description(), path::file_name(&launch.path)) {
+                    Some(tool @ Unsupported::Tool { .. }) => return Err(tool.into()),
+                    Some(host_program) if launch.depth > 0 => step.raise_doubt(host_program),
+                    _ => {}
+                }
+                return step.check().map(|()| Err(error));
+            }
+        };
+        let text = std::str::from_utf8(&content).unwrap_or_default();
+        if let Some(tool) = text.strip_prefix(TOOL) {
+            self.run_tool(step, tool, launch)
+        } else if let Some(utility) = text.strip_prefix(UTILITY) {
+            utilities::run(step, utility, launch).map(Ok)
+        } else if let Some(oracle) = self.oracle.as_ref().filter(|_| text == ORACLE) {
+            let file = launch.arguments.last().map_or("", String::as_str);
+            let content = step.fs().read(&path::join(&launch.folder, file));
+            Ok(content.map(|content| Exit::Code((!oracle(&content)).into())))
+        } else if let Some(script) = text.strip_prefix("#!") {
+            let (first_line, script) = script.split_once('\n').unwrap_or((script, ""));
+            let mut words = first_line.split_whitespace().map(path::file_name);
+            match words.find(|word| *word != "env").unwrap_or_default() {
+                "sh" | "bash" => interpreter::run_script(step, script, launch).map(Ok),
+                name => Err(Unsupported::HostProgram { name: name.into() }.into()),
+            }
+        } else if content.is_empty() {
+            // Driver tests fill fake install trees with empty programs, which Linux refuses too.
+            Ok(Err(FsError::Invalid))
+        } else {
+            Err(Unsupported::CompiledProgram { path: launch.path }.into())
+        }
+    }
+}
+
+impl Programs {
+    fn description(&self) -> Option<&Description> {
+        self.toolchain.as_deref().map(Toolchain::description)
+    }
+
+    fn run_tool(
+        &self,
+        step: &Arc<StepState>,
+        tool: &str,
+        mut launch: Launch,
+    ) -> Result<Result<Exit, FsError>, Halt> {
+        let (Some(description), Some(runner)) = (self.description(), &self.runner) else {
+            return Err(Unsupported::Tool { name: tool.into() }.into());
+        };
+        let stderr = launch.io.stderr.tap();
+        let outer_folder = std::mem::replace(&mut step.fs().working_folder, launch.folder.clone());
+        let wants_libraries = libraries::are_wanted(&launch.arguments);
+        let started = runner.run(step, tool, launch)?;
+        step.fs().working_folder = outer_folder;
+        if let Ok(exit) = started {
+            let stderr = stderr.text();
+            starter::examine_messages(step, tool, &stderr);
+            diagnosis::examine(step, description, exit, &stderr)?;
+            if wants_libraries && !exit.is_success() {
+                libraries::examine(&stderr)?;
+            }
+        }
+        Ok(started)
+    }
+}
+
+fn read_program(step: &StepState, path: &str) -> Result<bytes::Bytes, FsError> {
+    let mut fs = step.fs();
+    let metadata = fs.metadata(path)?;
+    if metadata.kind != FileKind::File || metadata.mode & 0o100 == 0 {
+        return Err(FsError::Denied);
+    }
+    fs.content(metadata.inode)
+}
