@@ -59,16 +59,18 @@ impl StorageFlags {
 }
 
 impl WorkerFlags {
-    pub fn options(&self) -> WorkerOptions {
+    pub fn options(&self) -> Result<WorkerOptions> {
         let limits = self.limits.limits();
-        let memory = self.total_memory.map(|mebibytes| mebibytes << 20);
-        let memory = memory.unwrap_or_else(Capacity::machine_memory);
+        let memory = match self.total_memory {
+            Some(mebibytes) => mebibytes << 20,
+            None => Capacity::machine_memory()?,
+        };
         let cores = std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN);
-        WorkerOptions {
+        Ok(WorkerOptions {
             capacity: Capacity::within(memory, cores, &limits),
             limits,
             lease: Duration::from_secs(self.lease),
-        }
+        })
     }
 }
 

@@ -8,7 +8,7 @@ use repro_sandbox::manifest::Manifest;
 use repro_toolchain::Store;
 use tokio::task::spawn_blocking;
 
-use crate::task::Build;
+use crate::toolchains::Build;
 use crate::{Result, lock};
 
 /// How long a mirror's index is believed. Installing or removing a toolchain shows at once.

@@ -14,6 +14,14 @@ pub enum Error {
     NewerDatabase,
     #[error("cannot use the bundle store: {0}")]
     Blobs(#[from] object_store::Error),
+    #[error("the S3 bucket does not exist; create it, or correct --blobs or REPRO_BLOBS")]
+    NoBucket,
+    #[error("the server has lost the bundle's file; uploading it again repairs this")]
+    LostBundle,
+    #[error(
+        "another program is reading the database, whose log still has what was deleted; try again"
+    )]
+    LogInUse,
     #[error("a stored bundle cannot be read: {0}")]
     Bundle(#[from] BundleError),
     #[error("a stored record cannot be read: {0}")]

@@ -13,8 +13,7 @@ use repro_toolchain::Store;
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
 
-use crate::task::Build;
-use crate::worker::Toolchains;
+use crate::toolchains::{Build, Toolchains};
 use crate::{Error, Result};
 
 /// How many tests run at once to find their inputs, which they read long before these limits.

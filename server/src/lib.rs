@@ -8,16 +8,16 @@ mod catalog;
 mod error;
 mod id;
 mod importer;
-mod page;
 mod storage;
 mod task;
+mod toolchains;
 mod worker;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use api::{Access, Server, ServerOptions};
 pub use error::{Error, Result};
-pub use storage::{Location, Storage};
+pub use storage::{Location, Retention, Storage};
 /// Stops the servers and workers that were given a clone of it.
 pub use tokio_util::sync::CancellationToken as Shutdown;
 pub use worker::{Capacity, Worker, WorkerOptions};

@@ -8,12 +8,11 @@ use repro_compare::{Cell, Matrix, markdown};
 use repro_model::{Outcome, Status};
 use repro_runner::{RunOptions, Test};
 use repro_sandbox::Limits;
-use repro_sandbox::manifest::Manifest;
 use repro_sandbox::rocm::Layout;
 use serde::{Deserialize, Serialize};
 
 use crate::id;
-use crate::worker::Toolchains;
+use crate::toolchains::{Build, Toolchains};
 
 /// The newest form of a stored request that this release reads.
 const FORMAT: u32 = 1;
@@ -25,7 +24,7 @@ pub struct Request {
     format: u32,
     release: String,
     pub bundle: String,
-    limits: Limits,
+    pub limits: Limits,
     work: Work,
 }
 
@@ -57,13 +56,6 @@ pub enum Candidates {
     Layouts(Build, Vec<String>),
     /// On the newest that fails, or else the newest.
     Passes(Vec<Build>, Option<String>),
-}
-
-/// One build of a toolchain, since a name can be built again.
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Build {
-    pub name: String,
-    pub hash: String,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -334,16 +326,6 @@ impl Finished {
             report,
             is_repeatable: statuses.into_iter().all(|status| status != Status::Timeout),
             cells: Vec::new(),
-        }
-    }
-}
-
-impl From<&Manifest> for Build {
-    fn from(manifest: &Manifest) -> Self {
-        let modules = Vec::from_iter(manifest.modules().map(|module| &module.sha256));
-        Self {
-            name: manifest.name.clone(),
-            hash: id::hash(json(&(&manifest.name, modules))),
         }
     }
 }

@@ -1,8 +1,9 @@
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
-use repro_server::{Access, Server, ServerOptions, Worker};
+use repro_server::{Access, Retention, Server, ServerOptions, Worker};
 
 use crate::exit::Exit;
 use crate::service::{self, StorageFlags, WorkerFlags};
@@ -34,6 +35,12 @@ pub struct Arguments {
     /// How many jobs may be queued or running. One client may have a quarter of them
     #[arg(long, value_name = "JOBS", default_value_t = 2000, value_parser = clap::value_parser!(u32).range(1..))]
     max_queue: u32,
+    /// How much of jobs and their results to keep. The oldest go first
+    #[arg(long, value_name = "MIB", default_value_t = 1024, value_parser = clap::value_parser!(u64).range(1..=1 << 30))]
+    max_results: u64,
+    /// Delete each bundle this long after its last upload [default: never]
+    #[arg(long, value_name = "DAYS", value_parser = days)]
+    retention: Option<Duration>,
     /// Leave all jobs to `repro worker`
     #[arg(long)]
     no_worker: bool,
@@ -44,7 +51,7 @@ pub struct Arguments {
 }
 
 pub fn main(arguments: Arguments) -> Result<Exit> {
-    let worker_options = arguments.worker.options();
+    let worker_options = arguments.worker.options()?;
     let options = ServerOptions {
         listen: arguments.listen,
         public_url: arguments.public_url,
@@ -54,6 +61,10 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
         max_upload: arguments.max_upload << 20,
         max_queue: arguments.max_queue,
         limits: worker_options.limits,
+        retention: Retention {
+            results: arguments.max_results << 20,
+            bundles: arguments.retention,
+        },
     };
     arguments.storage.open(async |storage, store| {
         let shutdown = service::shutdown_on_signal()?;
@@ -76,6 +87,12 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
         tokio::try_join!(server.run(), work)?;
         Ok(Exit::Success)
     })
+}
+
+fn days(text: &str) -> Result<Duration> {
+    let days = text.parse().ok().filter(|days: &f64| *days > 0.0);
+    let duration = days.and_then(|days| Duration::try_from_secs_f64(days * 86_400.0).ok());
+    duration.context("expected a number of days above 0")
 }
 
 fn address(text: &str) -> Result<SocketAddr> {

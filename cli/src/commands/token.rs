@@ -1,3 +1,5 @@
+use std::io::Write;
+
 use anyhow::{Result, ensure};
 
 use crate::exit::Exit;
@@ -26,7 +28,10 @@ enum Action {
 pub fn main(arguments: Arguments) -> Result<Exit> {
     arguments.storage.open(async |storage, _| {
         match arguments.action {
-            Action::Create { name } => say!("{}", storage.create_token(&name).await?),
+            Action::Create { name } => {
+                let show = |token: &str| writeln!(std::io::stdout(), "{token}");
+                storage.create_token(&name, show).await?;
+            }
             Action::List => {
                 for name in storage.token_names().await? {
                     say!("{}", plain(&name));

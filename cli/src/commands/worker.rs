@@ -7,8 +7,9 @@ use crate::terminal::{count, say};
 
 /// Run a server's jobs
 ///
-/// Give it the server's --database, --blobs and limits. It needs the same toolchains as the server,
-/// or a mirror that offers them.
+/// Give it the server's --database and --blobs. It needs the same toolchains as the server, or a
+/// mirror that offers them. A job runs under the server's limits, and is left to other workers if
+/// those are above this one's --timeout or --max-memory.
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
@@ -18,8 +19,9 @@ pub struct Arguments {
 }
 
 pub fn main(arguments: Arguments) -> Result<Exit> {
-    let options = arguments.worker.options();
+    let options = arguments.worker.options()?;
     arguments.storage.open(async |storage, store| {
+        storage.check_blobs().await?;
         let shutdown = service::shutdown_on_signal()?;
         let Capacity { slots, threads } = options.capacity;
         let (slots, threads) = (count(slots, "job"), count(threads, "thread"));

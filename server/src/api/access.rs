@@ -1,9 +1,7 @@
 //! Who may ask for what.
 
-use std::collections::HashMap;
 use std::net::{IpAddr, Ipv6Addr, SocketAddr};
-use std::sync::Mutex;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use axum::extract::{ConnectInfo, FromRequestParts, Request, State};
 use axum::http::request::Parts;
@@ -11,21 +9,8 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::Response;
-use serde::Serialize;
-use utoipa::ToSchema;
 
-use super::{App, Problem};
-
-/// What a write needs. Reading needs only an id.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Access {
-    /// Nothing: only this machine can reach the server.
-    Open,
-    Token,
-    /// A token, or else a share of a limited rate.
-    Anonymous,
-}
+use super::{Access, App, Problem};
 
 /// Where the client reaches the server, such as `http://localhost:8080`.
 #[derive(Clone)]
@@ -40,13 +25,6 @@ pub struct Client {
 
 /// A client that may store and run things.
 pub struct Writer(pub Client);
-
-/// Allows each client a burst of one minute's requests, and then an even rate.
-pub struct RateLimit {
-    interval: Duration,
-    /// When each client's whole allowance is back.
-    restored: Mutex<HashMap<String, Instant>>,
-}
 
 /// Refuses what a web page elsewhere made a browser send, also through a rebound host name.
 pub async fn check_origin(
@@ -148,9 +126,7 @@ impl Client {
 
     /// Counts each MiB of an upload as one more request, which later ones have to wait for.
     pub fn charge_for_size(&self, app: &App, bytes: usize) {
-        if let Some(time) = crate::lock(&app.rate_limit.restored).get_mut(&self.name) {
-            *time += app.rate_limit.interval * (bytes >> 20) as u32;
-        }
+        app.rate_limit.add(&self.name, (bytes >> 20) as u32);
     }
 
     /// Counts one request against the anonymous rate.
@@ -178,49 +154,9 @@ impl FromRequestParts<App> for Writer {
     }
 }
 
-impl RateLimit {
-    const BURST: Duration = Duration::from_secs(60);
-
-    pub fn per_minute(requests: u32) -> Self {
-        Self {
-            interval: Self::BURST / requests.max(1),
-            restored: Mutex::default(),
-        }
-    }
-
-    /// Allows a request, or says how long to wait.
-    fn take(&self, client: &str, now: Instant) -> Result<(), Duration> {
-        let mut restored = crate::lock(&self.restored);
-        if restored.len() == restored.capacity() {
-            restored.retain(|_, time| *time > now);
-        }
-        let time = restored.entry(client.to_owned()).or_insert(now);
-        let after = now.max(*time) + self.interval;
-        match (after - now).saturating_sub(Self::BURST) {
-            Duration::ZERO => *time = after,
-            wait => return Err(wait),
-        }
-        Ok(())
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn the_allowance_comes_back_evenly() {
-        let (limit, start) = (RateLimit::per_minute(2), Instant::now());
-        let at = |seconds| start + Duration::from_secs(seconds);
-        assert_eq!(
-            [limit.take("a", at(0)), limit.take("a", at(0))],
-            [Ok(()); 2]
-        );
-        assert_eq!(limit.take("a", at(10)), Err(Duration::from_secs(20)));
-        assert_eq!(limit.take("b", at(10)), Ok(()));
-        assert_eq!(limit.take("a", at(30)), Ok(()));
-        assert_eq!(limit.take("a", at(30)), Err(Duration::from_secs(30)));
-    }
 
     #[test]
     fn a_subscriber_is_an_address_or_a_64() {

@@ -20,7 +20,7 @@ use super::access::Writer;
 use super::body::{self, Binary, FileContent, Upload};
 use super::{App, BaseUrl, Problem, Room};
 use crate::Error;
-use crate::task::Build;
+use crate::toolchains::Build;
 
 pub const ZSTD: &str = "application/zstd";
 /// A file stays in memory for as long as its reader takes. A download is streamed.
@@ -197,7 +197,7 @@ pub async fn get_outcomes(
 
 impl App {
     /// What runs have found for a bundle on the toolchains that are still on offer.
-    pub(crate) async fn known_outcomes(&self, id: &str) -> Result<Matrix, Problem> {
+    pub async fn known_outcomes(&self, id: &str) -> Result<Matrix, Problem> {
         let name = self.storage.bundle_name(id).await?;
         let name = name.ok_or_else(|| Problem::not_found("bundle"))?;
         let catalog = self.catalog.snapshot().await?;
@@ -246,7 +246,7 @@ impl NewBundle {
 }
 
 impl BundleLink {
-    fn new(base_url: &BaseUrl, id: String) -> Self {
+    pub fn new(base_url: &BaseUrl, id: String) -> Self {
         let url = base_url.page(&id);
         Self { id, url }
     }

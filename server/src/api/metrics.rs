@@ -1,18 +1,12 @@
-//! `/healthz` and `/metrics`. Labels are routes, never paths, so that no id shows.
+//! What the server counts. Labels are routes, never paths, so that no id shows.
 
-use std::time::Instant;
+use std::time::Duration;
 
-use axum::extract::{MatchedPath, Request, State};
-use axum::http::header;
-use axum::middleware::Next;
-use axum::response::{IntoResponse, Response};
 use prometheus_client::encoding::EncodeLabelSet;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
-
-use super::{App, Problem};
 
 pub struct Metrics {
     registry: Registry,
@@ -47,34 +41,19 @@ impl Metrics {
             running,
         }
     }
-}
 
-pub async fn record(State(app): State<App>, request: Request, next: Next) -> Response {
-    let route = request.extensions().get::<MatchedPath>();
-    let route = route.map_or("other", MatchedPath::as_str).to_owned();
-    let started = Instant::now();
-    let response = next.run(request).await;
-    let status = response.status().as_u16();
-    let histogram = app
-        .metrics
-        .requests
-        .get_or_create(&Labels { route, status });
-    histogram.observe(started.elapsed().as_secs_f64());
-    response
-}
+    pub fn observe(&self, route: String, status: u16, time: Duration) {
+        let histogram = self.requests.get_or_create(&Labels { route, status });
+        histogram.observe(time.as_secs_f64());
+    }
 
-pub async fn show(State(app): State<App>) -> Result<Response, Problem> {
-    let (queued, running) = app.storage.backlog().await?;
-    app.metrics.queued.set(queued);
-    app.metrics.running.set(running);
-    let mut text = String::new();
-    prometheus_client::encoding::text::encode(&mut text, &app.metrics.registry)
-        .expect("writing to a string");
-    let media_type = "application/openmetrics-text; version=1.0.0; charset=utf-8";
-    Ok(([(header::CONTENT_TYPE, media_type)], text).into_response())
-}
-
-pub async fn health(State(app): State<App>) -> Result<&'static str, Problem> {
-    app.storage.backlog().await?;
-    Ok("ok\n")
+    /// The OpenMetrics text.
+    pub fn encode(&self, queued: i64, running: i64) -> String {
+        self.queued.set(queued);
+        self.running.set(running);
+        let mut text = String::new();
+        prometheus_client::encoding::text::encode(&mut text, &self.registry)
+            .expect("writing to a string");
+        text
+    }
 }

@@ -1,21 +1,22 @@
 //! The HTTP API. `docs/api.md` describes it.
 
 mod access;
+mod app;
 mod body;
 mod bundles;
 mod jobs;
 mod logs;
 mod metrics;
+mod monitoring;
 mod offers;
 mod openapi;
+mod page;
 mod problem;
+mod rate;
 mod room;
 mod submit;
 
 use std::net::SocketAddr;
-use std::ops::Deref;
-use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
@@ -24,10 +25,8 @@ use axum::middleware::{from_fn_with_state, map_response};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::serve::ListenerExt;
-use repro_sandbox::Limits;
 use repro_toolchain::Store;
 use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
 use tower_http::compression::predicate::{
     DefaultPredicate, NotForContentType, Predicate, SizeAbove,
 };
@@ -35,61 +34,21 @@ use tower_http::compression::{CompressionLayer, CompressionLevel};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-pub use self::access::Access;
-pub(crate) use self::access::BaseUrl;
-use self::access::RateLimit;
-use self::metrics::Metrics;
-pub(crate) use self::problem::Problem;
+use self::access::BaseUrl;
+use self::app::App;
+pub use self::app::{Access, ServerOptions};
+use self::problem::Problem;
 use self::room::Room;
-use crate::catalog::Catalog;
-use crate::importer::Importer;
 use crate::{Error, Result, Shutdown, Storage};
 
-/// How many of the largest uploads fit in memory at once.
-const UPLOADS_AT_ONCE: u64 = 8;
 /// How long replies that are under way may take after a shutdown.
 const GRACE: Duration = Duration::from_secs(3);
-
-#[derive(Clone, Debug)]
-pub struct ServerOptions {
-    pub listen: SocketAddr,
-    /// Where others reach the server, such as `https://repro.example.org`.
-    pub public_url: Option<String>,
-    /// Whether a proxy in front appends each client's address to `X-Forwarded-For`.
-    pub behind_proxy: bool,
-    /// How many writes a minute an address may make without a token, if any.
-    pub anonymous_rate: Option<u32>,
-    /// An LLVM checkout to take the inputs of logs' tests from.
-    pub source: Option<PathBuf>,
-    /// In bytes.
-    pub max_upload: u64,
-    /// How many tasks may be queued or running.
-    pub max_queue: u32,
-    /// The workers' limits. Results that were reached under others are not used.
-    pub limits: Limits,
-}
+/// How often results and bundles are held against the retention.
+const EXPIRY: Duration = Duration::from_secs(10);
 
 pub struct Server {
     listener: TcpListener,
     app: App,
-}
-
-/// What every handler gets.
-#[derive(Clone)]
-pub(crate) struct App(Arc<Shared>);
-
-pub(crate) struct Shared {
-    options: ServerOptions,
-    access: Access,
-    storage: Storage,
-    catalog: Catalog,
-    importer: Importer,
-    rate_limit: RateLimit,
-    /// In KiB.
-    upload_memory: Arc<Semaphore>,
-    rooms: Arc<Semaphore>,
-    metrics: Metrics,
-    shutdown: Shutdown,
 }
 
 impl Server {
@@ -100,31 +59,12 @@ impl Server {
         shutdown: Shutdown,
     ) -> Result<Self> {
         options.public_url = options.public_url.as_deref().map(origin).transpose()?;
+        storage.check_blobs().await?;
         let listener = TcpListener::bind(options.listen).await;
         let action = format!("listen on {}", options.listen);
         let listener = listener.map_err(Error::io(&action))?;
         options.listen = listener.local_addr().map_err(Error::io(action))?;
-        let is_private = options.listen.ip().is_loopback()
-            && options.public_url.is_none()
-            && !options.behind_proxy;
-        let shared = Shared {
-            access: match options.anonymous_rate {
-                _ if is_private => Access::Open,
-                Some(_) => Access::Anonymous,
-                None => Access::Token,
-            },
-            storage,
-            importer: Importer::new(store.clone(), options.source.clone())?,
-            catalog: Catalog::new(store),
-            rate_limit: RateLimit::per_minute(options.anonymous_rate.unwrap_or(60)),
-            upload_memory: Semaphore::new((UPLOADS_AT_ONCE * options.max_upload / 1024) as usize)
-                .into(),
-            rooms: Semaphore::new(room::ROOMS).into(),
-            metrics: Metrics::new(),
-            options,
-            shutdown,
-        };
-        let app = App(Arc::new(shared));
+        let app = App::new(storage, store, options, shutdown)?;
         Ok(Self { listener, app })
     }
 
@@ -141,14 +81,24 @@ impl Server {
         let listener = self
             .listener
             .tap_io(|stream| drop(stream.set_nodelay(true)));
-        let service = router(self.app).into_make_service_with_connect_info::<SocketAddr>();
+        let service = router(self.app.clone()).into_make_service_with_connect_info::<SocketAddr>();
         let serve = axum::serve(listener, service);
         tokio::select! {
             served = serve.with_graceful_shutdown(shutdown.clone().cancelled_owned()) => {
                 served.map_err(Error::io("serve"))
             }
+            () = keep_expiring(&self.app) => Ok(()),
             () = async { shutdown.cancelled().await; tokio::time::sleep(GRACE).await } => Ok(()),
         }
+    }
+}
+
+async fn keep_expiring(app: &App) {
+    loop {
+        if let Err(error) = app.storage.expire(app.options.retention).await {
+            tracing::error!("{error}");
+        }
+        tokio::time::sleep(EXPIRY).await;
     }
 }
 
@@ -189,11 +139,11 @@ fn router(app: App) -> Router {
             openapi::PREFIX,
             api.layer(compression.compress_when(worth_compressing)),
         )
-        .merge(crate::page::router())
-        .route("/healthz", get(metrics::health))
-        .route("/metrics", get(metrics::show))
+        .merge(page::router())
+        .route("/healthz", get(monitoring::health))
+        .route("/metrics", get(monitoring::show))
         .layer(from_fn_with_state(app.clone(), access::check_origin))
-        .layer(from_fn_with_state(app.clone(), metrics::record))
+        .layer(from_fn_with_state(app.clone(), monitoring::record))
         .with_state(app)
 }
 
@@ -232,19 +182,4 @@ fn origin(address: &str) -> Result<String> {
             "the public URL {address:?} must be like https://repro.example.org, without a path"
         ))
     })
-}
-
-impl Shared {
-    /// The most that a bundle's files may come to.
-    fn max_unpacked(&self) -> u64 {
-        4 * self.options.max_upload
-    }
-}
-
-impl Deref for App {
-    type Target = Shared;
-
-    fn deref(&self) -> &Shared {
-        &self.0
-    }
 }

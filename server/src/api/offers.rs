@@ -7,7 +7,7 @@ use repro_sandbox::rocm::Layout;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::bundles::{self, BundleLink, FileEntry};
+use super::bundles::{BundleLink, FileEntry};
 use super::{Access, App, BaseUrl, Problem, Room};
 
 #[derive(Serialize, ToSchema)]
@@ -125,7 +125,11 @@ pub async fn list_examples(
 ) -> Result<Json<Gallery>, Problem> {
     let mut examples = Vec::new();
     for example in gallery::examples() {
-        let bundle = bundles::store(&app, &base_url, example.bundle()).await?;
+        let bundle = example.bundle();
+        let id = bundle.id();
+        if !app.storage.has_bundle(&id).await? {
+            app.storage.put_bundle(bundle).await?;
+        }
         let Example {
             name,
             title,
@@ -138,7 +142,7 @@ pub async fn list_examples(
             title,
             rocm,
             report,
-            bundle,
+            bundle: BundleLink::new(&base_url, id),
         });
     }
     Ok(Json(Gallery { examples }))

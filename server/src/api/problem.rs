@@ -63,6 +63,10 @@ impl From<Error> for Problem {
             Error::Toolchain(NoToolchains) => {
                 Self::invalid("the server has no toolchain; its operator must install one")
             }
+            Error::LostBundle => {
+                tracing::error!("{error}");
+                Self::new(StatusCode::GONE, error)
+            }
             Error::Database(_) | Error::Blobs(_) | Error::Toolchain(_) => {
                 tracing::error!("{error}");
                 let detail = "the server cannot reach its storage or its mirror";

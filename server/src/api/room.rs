@@ -8,8 +8,6 @@ use tokio::sync::OwnedSemaphorePermit;
 use super::{App, Problem};
 use crate::Error;
 
-pub const ROOMS: usize = 4;
-
 /// Hold this for as long as the unpacked data.
 pub struct Room {
     app: App,

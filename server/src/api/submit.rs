@@ -15,7 +15,8 @@ use super::jobs::{BisectionJob, Reply, RunJob, Wait};
 use super::{App, Problem, Room};
 use crate::catalog::Snapshot;
 use crate::storage::{JobRecord, Submitted};
-use crate::task::{Build, Candidates, Kind, Place, Request, Work};
+use crate::task::{Candidates, Kind, Place, Request, Work};
+use crate::toolchains::Build;
 
 const ALL: &str = "all";
 const MAX_CELLS: usize = 500;

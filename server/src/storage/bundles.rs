@@ -2,8 +2,7 @@
 
 use bytes::Bytes;
 use futures_util::stream::BoxStream;
-use object_store::path::Path;
-use object_store::{GetResult, ObjectStoreExt};
+use object_store::GetResult;
 use repro_runner::Bundle;
 use sqlx::Row;
 use tokio::task::spawn_blocking;
@@ -16,19 +15,28 @@ use crate::{Result, id};
 type Chunks = BoxStream<'static, object_store::Result<Bytes>>;
 
 impl Storage {
-    /// Stores `bundle` and gives its id.
+    /// Stores `bundle` and gives its id. Storing it again repairs a file that was lost or damaged,
+    /// and starts its retention afresh.
     pub(crate) async fn put_bundle(&self, bundle: Bundle) -> Result<String> {
-        let (id, bundle) = spawn_blocking(move || (bundle.id(), bundle)).await?;
-        if self.bundle_name(&id).await?.is_none() {
-            let name = storable(&bundle.test().name());
-            let bytes = spawn_blocking(move || bundle.to_bytes()).await?;
-            self.blobs.put(&blob(&id), bytes.into()).await?;
+        let pack = move || (bundle.id(), bundle.test().name(), bundle.to_bytes());
+        let (id, name, bytes) = spawn_blocking(pack).await?;
+        let renew = self
+            .database
+            .query("UPDATE bundles SET created = {now} WHERE id = $1");
+        let renewed = renew.bind(&id).execute(&self.database.writer).await?;
+        if renewed.rows_affected() == 0 || !self.blobs.holds(&id, &bytes).await {
+            self.blobs.put(&id, bytes.into()).await?;
             let sql = "INSERT INTO bundles (id, name, created) VALUES ($1, $2, {now})
                 ON CONFLICT DO NOTHING";
-            let insert = self.database.query(sql).bind(&id).bind(name);
+            let insert = self.database.query(sql).bind(&id).bind(storable(&name));
             insert.execute(&self.database.writer).await?;
         }
         Ok(id)
+    }
+
+    /// Whether the bundle and its file are both there.
+    pub(crate) async fn has_bundle(&self, id: &str) -> Result<bool> {
+        Ok(self.bundle_name(id).await?.is_some() && self.blobs.has(id).await)
     }
 
     /// The name of the bundle's test, if there is such a bundle.
@@ -58,7 +66,7 @@ impl Storage {
 
     async fn open_blob(&self, id: &str) -> Result<Option<GetResult>> {
         match self.bundle_name(id).await? {
-            Some(_) => Ok(Some(self.blobs.get(&blob(id)).await?)),
+            Some(_) => Ok(Some(self.blobs.get(id).await?)),
             None => Ok(None),
         }
     }
@@ -81,21 +89,4 @@ impl Storage {
             .await?
             .is_some())
     }
-
-    /// Deletes a bundle with its jobs and results, and says whether it was there.
-    pub async fn delete_bundle(&self, id: &str) -> Result<bool> {
-        if !id::is_valid(id) {
-            return Ok(false);
-        }
-        let delete = self.database.query("DELETE FROM bundles WHERE id = $1");
-        let deleted = delete.bind(id).execute(&self.database.writer).await?;
-        match self.blobs.delete(&blob(id)).await {
-            Ok(()) | Err(object_store::Error::NotFound { .. }) => Ok(deleted.rows_affected() > 0),
-            Err(error) => Err(error.into()),
-        }
-    }
-}
-
-fn blob(id: &str) -> Path {
-    Path::from(format!("bundles/{id}.tar.zst"))
 }

@@ -10,8 +10,12 @@ use tokio::sync::broadcast;
 use utoipa::ToSchema;
 
 use super::Storage;
+use super::database::milliseconds;
 use crate::task::{Kind, Request};
 use crate::{Result, id};
+
+/// About how many bytes of rows and indexes a job takes, besides its request and its result.
+const JOB_SIZE: i64 = 512;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -75,14 +79,15 @@ impl Storage {
     ) -> Result<Submitted> {
         let (database, job, new_task) = (&self.database, id::random(), id::random());
         let mut transaction = database.writer.begin().await?;
-        // The idle update locks an equal task, so that it is not cancelled while this job joins.
+        // The update also locks an equal task, so that it is not cancelled while this job joins.
         let sql = "INSERT INTO tasks
-                (id, fingerprint, bundle, kind, client, request, state, created, turn)
-            VALUES ($1, $2, $3, $4, $5, $6, 'queued', {now}, 1 + COALESCE(
+                (id, fingerprint, bundle, kind, client, request, time_limit, memory_limit, size,
+                    state, created, turn)
+            VALUES ($1, $2, $3, $4, $5, $6, $8, $9, octet_length($6) + $10, 'queued', {now}, 1 + COALESCE(
                 (SELECT MAX(turn) FROM tasks WHERE {open} AND client = $5),
                 (SELECT MIN(turn) FROM tasks WHERE {open} AND state = 'queued' AND is_long = 0),
                 0))
-            ON CONFLICT (fingerprint) DO UPDATE SET fingerprint = excluded.fingerprint
+            ON CONFLICT (fingerprint) DO UPDATE SET size = tasks.size + $10
             RETURNING CAST($7 AS TEXT), id, bundle, state, lease, error, report, result";
         let insert = database
             .query(sql)
@@ -92,7 +97,10 @@ impl Storage {
             .bind(request.kind().as_str())
             .bind(client)
             .bind(serde_json::to_string(request)?)
-            .bind(&job);
+            .bind(&job)
+            .bind(milliseconds(request.limits.time))
+            .bind(request.limits.memory as i64)
+            .bind(JOB_SIZE);
         let record = match insert.fetch_all(&mut *transaction).await {
             Err(sqlx::Error::Database(error)) if error.is_foreign_key_violation() => {
                 return Ok(Submitted::NoBundle);

@@ -3,10 +3,11 @@
 
 use std::time::Duration;
 
+use repro_sandbox::Limits;
 use sqlx::Row;
 
 use super::Storage;
-use super::database::{Query, storable};
+use super::database::{Query, milliseconds, storable};
 use crate::Result;
 use crate::task::Finished;
 
@@ -28,6 +29,8 @@ pub struct Lease {
 pub struct Wanted {
     pub long: bool,
     pub suspect: bool,
+    /// The most that it allows a test.
+    pub limits: Limits,
 }
 
 impl Storage {
@@ -37,15 +40,18 @@ impl Storage {
             WHERE id = (
                 SELECT id FROM tasks WHERE {open} AND state = 'queued'
                     AND is_long <= $3 AND (attempts = 0 OR $4 = 1)
+                    AND time_limit <= $5 AND memory_limit <= $6
                 ORDER BY turn, created LIMIT 1 {skip_locked})
             RETURNING lease, id, bundle, request, is_long, attempts";
         let update = self
             .database
             .query(sql)
             .bind(crate::id::random())
-            .bind(duration.as_millis() as i64)
+            .bind(milliseconds(duration))
             .bind(i64::from(wanted.long))
-            .bind(i64::from(wanted.suspect));
+            .bind(i64::from(wanted.suspect))
+            .bind(milliseconds(wanted.limits.time))
+            .bind(wanted.limits.memory as i64);
         // SQLite commits after the last row, so all must be fetched.
         let rows = update.fetch_all(&self.database.writer).await?;
         Ok(rows.first().map(|row| Lease {
@@ -89,7 +95,7 @@ impl Storage {
 
     pub(crate) async fn renew(&self, lease: &Lease, duration: Duration) -> Result<()> {
         let sql = "UPDATE tasks SET lease_end = {now} + $3 WHERE id = $1 AND lease = $2";
-        let update = self.under(lease, sql).bind(duration.as_millis() as i64);
+        let update = self.under(lease, sql).bind(milliseconds(duration));
         update.execute(&self.database.writer).await?;
         Ok(())
     }
@@ -103,15 +109,37 @@ impl Storage {
             .is_some())
     }
 
-    /// Whether a task that may be short has been waiting for `patience`.
-    pub(crate) async fn has_waiting(&self, patience: Duration) -> Result<bool> {
+    /// Whether a task that may be short, and is within `limits`, has been waiting for `patience`.
+    pub(crate) async fn has_waiting(&self, limits: &Limits, patience: Duration) -> Result<bool> {
         let sql = "SELECT id FROM tasks WHERE {open} AND state = 'queued'
-            AND is_long = 0 AND attempts = 0 AND created < {now} - $1 LIMIT 1";
-        let select = self.database.query(sql).bind(patience.as_millis() as i64);
+            AND is_long = 0 AND attempts = 0 AND created < {now} - $1
+            AND time_limit <= $2 AND memory_limit <= $3 LIMIT 1";
+        let select = self.database.query(sql).bind(milliseconds(patience));
+        let select = select
+            .bind(milliseconds(limits.time))
+            .bind(limits.memory as i64);
         Ok(select
             .fetch_optional(&self.database.reader)
             .await?
             .is_some())
+    }
+
+    /// The limits that a worker would need for all queued tasks, if `limits` are too low for some.
+    pub(crate) async fn needed_beyond(&self, limits: &Limits) -> Result<Option<Limits>> {
+        let sql = "SELECT COALESCE(MAX(time_limit), 0), COALESCE(MAX(memory_limit), 0) FROM tasks
+            WHERE {open} AND state = 'queued'";
+        let row = self
+            .database
+            .query(sql)
+            .fetch_one(&self.database.reader)
+            .await?;
+        let [time, memory] = [0, 1].map(|column| row.get::<i64, _>(column) as u64);
+        let needed = Limits {
+            time: limits.time.max(Duration::from_millis(time)),
+            memory: limits.memory.max(memory),
+            ..*limits
+        };
+        Ok(Some(needed).filter(|needed| needed != limits))
     }
 
     pub(crate) async fn add_event(&self, lease: &Lease, number: usize, data: &str) -> Result<()> {
@@ -141,14 +169,17 @@ impl Storage {
 
     pub(crate) async fn finish(&self, lease: &Lease, finished: &Finished) -> Result<()> {
         let sql = "UPDATE tasks SET state = 'done', lease = NULL, result = $3, report = $4,
+            size = size + octet_length($3) + octet_length($4),
             fingerprint = CASE WHEN $5 = 1 THEN fingerprint END WHERE id = $1 AND lease = $2";
         let update = self
             .under(lease, sql)
             .bind(&finished.result)
             .bind(storable(&finished.report))
             .bind(i64::from(finished.is_repeatable));
-        let sql = "INSERT INTO cells (bundle, toolchain, layout, data) VALUES ($1, $2, $3, $4)
-            ON CONFLICT (bundle, toolchain, layout) DO UPDATE SET data = excluded.data";
+        let sql = "INSERT INTO cells (bundle, toolchain, layout, data, size, created)
+            VALUES ($1, $2, $3, $4, octet_length($4), {now})
+            ON CONFLICT (bundle, toolchain, layout) DO UPDATE
+                SET data = excluded.data, size = excluded.size, created = excluded.created";
         let mut cells = Vec::from_iter(&finished.cells);
         // Two runs that lock the same rows in one order cannot deadlock.
         cells.sort_by_key(|cell| (&cell.toolchain, &cell.layout));

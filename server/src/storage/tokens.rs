@@ -1,13 +1,20 @@
 //! Tokens. They are random, so a plain hash of one gives nothing away.
 
+use std::io;
+
 use sqlx::Row;
 
 use super::Storage;
 use crate::{Error, Result, id};
 
 impl Storage {
-    /// Makes a token. Only its hash is kept, so this is the one chance to see it.
-    pub async fn create_token(&self, name: &str) -> Result<String> {
+    /// Makes a token. Only its hash is kept, so `show` is the one chance to see it, and there is no
+    /// token unless that succeeds.
+    pub async fn create_token(
+        &self,
+        name: &str,
+        show: impl FnOnce(&str) -> io::Result<()>,
+    ) -> Result<()> {
         if name.is_empty() || name.len() > 100 || name.contains(char::is_control) {
             let problem = "a token's name must be one line of 1 to 100 bytes";
             return Err(Error::Invalid(problem.to_owned()));
@@ -15,12 +22,14 @@ impl Storage {
         let token = format!("repro_{}{}", id::random(), id::random());
         let sql = "INSERT INTO tokens (name, hash) VALUES ($1, $2) ON CONFLICT DO NOTHING";
         let insert = self.database.query(sql).bind(name).bind(id::hash(&token));
-        match insert.execute(&self.database.writer).await?.rows_affected() {
-            0 => Err(Error::Invalid(format!(
+        let mut transaction = self.database.writer.begin().await?;
+        if insert.execute(&mut *transaction).await?.rows_affected() == 0 {
+            return Err(Error::Invalid(format!(
                 "there is a token named {name:?} already; revoke it or choose another name"
-            ))),
-            _ => Ok(token),
+            )));
         }
+        show(&token).map_err(Error::io("print the token, so none was made"))?;
+        Ok(transaction.commit().await?)
     }
 
     /// Says whether there was such a token.

@@ -3,6 +3,9 @@
 use std::num::NonZero;
 
 use repro_sandbox::Limits;
+use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessesToUpdate, System};
+
+use crate::{Error, Result};
 
 /// A worker runs `slots` tasks at once, each on `threads` threads of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,13 +15,23 @@ pub struct Capacity {
 }
 
 impl Capacity {
-    /// This machine's memory in bytes, or its container's if that is less.
-    pub fn machine_memory() -> u64 {
-        // SAFETY: `sysconf` only reads a setting, and takes any name.
-        let setting = |name| u64::try_from(unsafe { libc::sysconf(name) }).unwrap_or(0);
-        let physical = setting(libc::_SC_PHYS_PAGES) * setting(libc::_SC_PAGESIZE);
-        let container = std::fs::read_to_string("/sys/fs/cgroup/memory.max").unwrap_or_default();
-        physical.min(container.trim().parse().unwrap_or(u64::MAX))
+    /// This machine's memory in bytes, or less if a container or a service manager has put this
+    /// process into a control group with a limit.
+    pub fn machine_memory() -> Result<u64> {
+        let unknown = |error| {
+            Error::Invalid(format!(
+                "cannot tell how much memory there is: {error}; give --total-memory"
+            ))
+        };
+        let (mut system, own) = (
+            System::new().map_err(unknown)?,
+            Pid::from_u32(std::process::id()),
+        );
+        system.refresh_memory();
+        let only_own = ProcessesToUpdate::Some(&[own]);
+        system.refresh_processes_specifics(only_own, false, ProcessRefreshKind::nothing());
+        let group = system.process(own).and_then(Process::cgroup_limits);
+        Ok(group.map_or(system.total_memory(), |limits| limits.total_memory))
     }
 
     /// The most that stays within `memory` bytes even if every thread reaches all of `limits`.

@@ -5,7 +5,6 @@
 //! long; the outcome cache keeps what it had finished.
 
 mod capacity;
-mod toolchains;
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -14,26 +13,29 @@ use std::time::Duration;
 
 use repro_runner::{Bundle, Cache, RunOptions};
 use repro_sandbox::{Cancel, Limits};
-use repro_toolchain::Store;
+use repro_toolchain::{Home, Store};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, interval_at, sleep};
 
 pub use self::capacity::Capacity;
-pub(crate) use self::toolchains::Toolchains;
 use crate::storage::{Lease, Wanted};
 use crate::task::{Context, Failure, Finished, Request};
+use crate::toolchains::Toolchains;
 use crate::{Error, Result, Shutdown, Storage};
 
 /// How often a running task's events are stored, and its lease looked at.
 const TICK: Duration = Duration::from_millis(100);
 /// How often an idle worker looks for tasks that other processes queued.
 const POLL: Duration = Duration::from_millis(100);
+const CHORES: Duration = Duration::from_secs(2);
 const LONG: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Debug)]
 pub struct WorkerOptions {
     pub capacity: Capacity,
+    /// The most that it allows a test. A task brings its own limits, and is left to other workers if
+    /// they are higher.
     pub limits: Limits,
     /// How long after a worker's last sign of life its tasks go to another.
     pub lease: Duration,
@@ -43,6 +45,7 @@ pub struct Worker {
     storage: Storage,
     toolchains: Toolchains,
     options: WorkerOptions,
+    home: Home,
     cache: Cache,
     long_tasks: Arc<Semaphore>,
     /// Suspects run one at a time, so that one that kills its worker takes no other with it twice.
@@ -59,6 +62,7 @@ impl Worker {
     pub fn new(storage: Storage, store: Store, options: WorkerOptions) -> Self {
         Self {
             cache: Cache::new(&store.home().outcomes()),
+            home: store.home().clone(),
             toolchains: Toolchains::new(store),
             long_tasks: Arc::new(Semaphore::new(options.capacity.slots.max(2) - 1)),
             suspects: Arc::new(Semaphore::new(1)),
@@ -74,12 +78,8 @@ impl Worker {
         let pools: Result<Vec<_>, _> = pools.collect();
         let mut idle = pools.map_err(Error::io("start threads"))?;
         let (worker, mut running) = (Arc::new(self), JoinSet::new());
-        let mut next_recovery = Instant::now();
+        let chores = tokio::spawn(worker.clone().do_chores());
         while !shutdown.is_cancelled() {
-            if Instant::now() >= next_recovery {
-                next_recovery = Instant::now() + worker.options.lease / 4;
-                logged(worker.storage.recover().await);
-            }
             if !idle.is_empty()
                 && let Some((lease, permits)) = logged(worker.claim().await).flatten()
                 && let Some(pool) = idle.pop()
@@ -87,6 +87,12 @@ impl Worker {
                 let (worker, shutdown) = (worker.clone(), shutdown.clone());
                 running.spawn(async move {
                     worker.attempt(&lease, permits, &pool, &shutdown).await;
+                    logged(
+                        worker
+                            .storage
+                            .forget_if_deleted(&lease.bundle, &worker.home)
+                            .await,
+                    );
                     pool
                 });
                 continue;
@@ -97,8 +103,28 @@ impl Worker {
                 () = sleep(POLL) => {}
             }
         }
+        chores.abort();
         running.join_all().await;
         Ok(())
+    }
+
+    /// Takes back lost workers' tasks, follows deletions, and tells of tasks that it has to leave.
+    async fn do_chores(self: Arc<Self>) {
+        let (storage, mut told) = (&self.storage, None);
+        loop {
+            logged(storage.recover().await);
+            logged(storage.follow_deletions(&self.home).await);
+            if let Some(needed) =
+                logged(storage.needed_beyond(&self.options.limits).await).flatten()
+                && told.replace(needed) != Some(needed)
+            {
+                let (seconds, mebibytes) = (needed.time.as_secs(), needed.memory >> 20);
+                tracing::warn!(
+                    "some jobs wait for a worker with --timeout {seconds} --max-memory {mebibytes}"
+                );
+            }
+            sleep(CHORES.min(self.options.lease / 4)).await;
+        }
     }
 
     async fn claim(&self) -> Result<Option<(Lease, Permits)>> {
@@ -107,6 +133,7 @@ impl Worker {
         let wanted = Wanted {
             long: long.is_some(),
             suspect: suspect.is_some(),
+            limits: self.options.limits,
         };
         let lease = self.storage.claim(wanted, self.options.lease);
         Ok(lease.await?.map(|lease| {
@@ -174,15 +201,20 @@ impl Worker {
         events: mpsc::UnboundedSender<String>,
     ) -> Result<Finished, Failure> {
         let request = Request::parse(&lease.request)?;
-        let bundle = logged(self.storage.bundle_bytes(&lease.bundle).await);
-        let bundle = bundle.ok_or("the worker cannot read the bundle; its log has the cause")?;
+        let bundle = match self.storage.bundle_bytes(&lease.bundle).await {
+            Err(error @ Error::LostBundle) => return Err(error.into()),
+            read => {
+                logged(read).ok_or("the worker cannot read the bundle; its log has the cause")?
+            }
+        };
         let bundle = bundle.ok_or("the bundle was deleted")?;
         let options = RunOptions {
-            limits: self.options.limits,
+            limits: request.limits,
             cache: Some(self.cache.clone()),
             cancel,
             ..RunOptions::default()
         };
+        let (started, time_limit) = (Instant::now(), request.limits.time);
         let (worker, (sender, receiver)) = (self.clone(), oneshot::channel());
         pool.spawn(move || {
             let ended = catch_unwind(AssertUnwindSafe(|| {
@@ -195,7 +227,12 @@ impl Worker {
             }));
             let _ = sender.send(ended.unwrap_or_else(|panic| Err(crash(&*panic))));
         });
-        receiver.await?
+        let mut finished = receiver.await??;
+        // Diffs and searches make runs that their results do not list. If there was time for one of
+        // those to time out, the result may depend on this host.
+        finished.is_repeatable &=
+            started.elapsed() * (pool.current_num_threads() as u32) < time_limit;
+        Ok(finished)
     }
 
     /// Keeps the lease and stores events. Returns when the task should stop.
@@ -225,7 +262,9 @@ impl Worker {
             }
             if permits.long.is_none() && started.elapsed() >= LONG {
                 permits.long = self.long_tasks.clone().try_acquire_owned().ok();
-                if permits.long.is_none() && logged(storage.has_waiting(TICK).await) == Some(true) {
+                if permits.long.is_none()
+                    && logged(storage.has_waiting(&self.options.limits, TICK).await) == Some(true)
+                {
                     return;
                 }
             }

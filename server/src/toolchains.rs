@@ -4,16 +4,35 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
 use repro_sandbox::Toolchain;
+use repro_sandbox::manifest::Manifest;
 use repro_toolchain::Store;
+use serde::{Deserialize, Serialize};
 
-use crate::task::Build;
+use crate::id;
 
 /// Packs of single commits come and go, so not all that were ever used can stay.
 const KEPT: usize = 12;
 
+/// One build of a toolchain, since a name can be built again.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Build {
+    pub name: String,
+    pub hash: String,
+}
+
 pub struct Toolchains {
     store: Store,
     recent: Mutex<VecDeque<Arc<Toolchain>>>,
+}
+
+impl From<&Manifest> for Build {
+    fn from(manifest: &Manifest) -> Self {
+        let modules = Vec::from_iter(manifest.modules().map(|module| &module.sha256));
+        Self {
+            name: manifest.name.clone(),
+            hash: id::hash(serde_json::json!([manifest.name, modules]).to_string()),
+        }
+    }
 }
 
 impl Toolchains {

@@ -11,13 +11,13 @@ use include_dir::{Dir, include_dir};
 use quick_xml::escape::escape;
 use tower_http::compression::CompressionLayer;
 
-use crate::api::{App, Problem};
+use super::{App, Problem};
 
 static ASSETS: Dir = include_dir!("$OUT_DIR/assets");
 
 const SUMMARY: &str = "Run an LLVM lit test on every release, and see where its outcome changes.";
 
-pub(crate) fn router() -> Router<App> {
+pub fn router() -> Router<App> {
     Router::new()
         .route("/", get(async || document("repro", SUMMARY)))
         .route("/b/{id}", get(bundle))
