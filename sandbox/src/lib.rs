@@ -12,6 +12,7 @@
 //! assert_eq!(ran.stdout, "two\n");
 //! ```
 
+mod deadline;
 mod description;
 mod diagnosis;
 pub mod fs;

@@ -3,8 +3,9 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use crate::deadline::Deadline;
 use crate::fs::{FileSystem, Tree};
 use crate::{Cancel, Halt, Limit, Limits, Unsupported, lock};
 
@@ -14,12 +15,11 @@ pub struct StepState {
     pub limits: Limits,
     /// Varies the random numbers from one run of a test to the next.
     pub seed: u64,
+    pub deadline: Deadline,
     /// Whether the starter's clang has run.
     pub ran_starter: AtomicBool,
     fs: Arc<Mutex<FileSystem>>,
     number: u64,
-    deadline: Instant,
-    cancel: Cancel,
     halt: OnceLock<Halt>,
     doubt: OnceLock<Unsupported>,
     nanoseconds: AtomicU64,
@@ -42,16 +42,15 @@ impl StepState {
         seed: u64,
     ) -> Arc<Self> {
         let now = FileSystem::EPOCH + Self::INTERVAL * number.saturating_add(1);
-        lock(&fs).begin_step(number.into(), now);
-        let longest = Duration::from_secs(u32::MAX.into());
+        let deadline = Deadline::after(limits.time, cancel);
+        lock(&fs).begin_step(number.into(), now, deadline.clone());
         Arc::new(Self {
             limits,
             ran_starter: AtomicBool::new(false),
             seed,
             fs,
             number: number.into(),
-            deadline: Instant::now() + limits.time.min(longest),
-            cancel,
+            deadline,
             halt: OnceLock::new(),
             doubt: OnceLock::new(),
             nanoseconds: AtomicU64::new(now.as_nanos() as u64),
@@ -78,20 +77,15 @@ impl StepState {
     /// Whether the step must end for something that it did.
     pub fn is_halted(&self) -> bool {
         if let Some(refusal) = self.fs().refusal() {
-            self.halt(refusal.clone());
+            self.halt(refusal);
         }
         self.halt.get().is_some()
     }
 
     /// Whether the step must end for its time or by request.
     pub fn is_interrupted(&self) -> bool {
-        let cause = match () {
-            () if self.cancel.is_cancelled() => Halt::Cancelled,
-            () if Instant::now() >= self.deadline => Halt::Timeout,
-            () => return false,
-        };
-        self.halt(cause);
-        true
+        let passed = self.deadline.check();
+        passed.map_err(|cause| self.halt(cause)).is_err()
     }
 
     pub fn check(&self) -> Result<(), Halt> {

@@ -7,6 +7,8 @@ use bytes::Bytes;
 
 use super::system::{Data, Folder, Inode, Place, ROOT};
 use super::{FileKind, FileSystem, FsError, InodeId, path};
+use crate::Halt;
+use crate::deadline::Deadline;
 
 /// How to open a file.
 #[derive(Clone, Copy, Debug, Default)]
@@ -42,6 +44,8 @@ impl Open {
 
 /// What a name counts towards the capacity, so that empty files cannot fill the host.
 const ENTRY_COST: u64 = 1024;
+/// A step that timed out still reports its files, if their paths have no more bytes than this.
+const LISTED_IN_NO_TIME: u64 = 1 << 20;
 const MAX_OPEN_FILES: u32 = 4096;
 
 impl FileSystem {
@@ -73,6 +77,9 @@ impl FileSystem {
     pub fn create_link(&mut self, target: &str, path: &str) -> Result<(), FsError> {
         if target.is_empty() {
             return Err(FsError::NotFound);
+        }
+        if target.len() >= Self::MAX_PATH {
+            return Err(FsError::NameTooLong);
         }
         let place = self.locate(path, false)?;
         self.charge(target.len() as u64)?;
@@ -195,7 +202,8 @@ impl FileSystem {
     }
 
     /// Forgets the last step's changes, and seeds the inode numbers and times of the next.
-    pub(crate) fn begin_step(&mut self, step: u64, now: Duration) {
+    pub(crate) fn begin_step(&mut self, step: u64, now: Duration, deadline: Deadline) {
+        (self.deadline, self.interruption) = (deadline, None);
         (self.step, self.now, self.created, self.refusal) = (step, now, 0, None);
         self.journal.clear();
         self.modified.clear();
@@ -206,16 +214,26 @@ impl FileSystem {
         !self.modified.is_empty() || !self.journal.is_empty()
     }
 
-    /// The files that this step wrote and left in place, sorted by path.
-    pub(crate) fn written(&mut self) -> Vec<(String, Bytes)> {
-        let mut files = Vec::new();
+    /// Lifts the deadline, and returns the files that the step wrote and left, sorted by path.
+    pub(crate) fn end_step(&mut self) -> Result<Vec<(String, Bytes)>, Halt> {
+        let deadline = std::mem::take(&mut self.deadline);
+        let (mut files, mut path_bytes) = (Vec::new(), 0);
         for id in self.modified.clone() {
             if matches!(self.inodes[&id].data, Data::Written(_)) {
-                files.extend(self.content(id).map(|bytes| (self.path_of(id), bytes)));
+                let path = self.path_of(id);
+                path_bytes += path.len() as u64;
+                // Moving folders into each other makes paths of any length for little room.
+                if path_bytes > self.capacity {
+                    return Err(self.size_limit().into());
+                }
+                if path_bytes > LISTED_IN_NO_TIME {
+                    deadline.check()?;
+                }
+                files.extend(self.content(id).map(|bytes| (path, bytes)));
             }
         }
         files.sort();
-        files
+        Ok(files)
     }
 
     /// The bytes of a file, made `size` long and ready to change. A device has none.
@@ -223,12 +241,12 @@ impl FileSystem {
         let charged = match &self.inodes[&id].data {
             Data::Null => return Ok(None),
             Data::Folder(_) | Data::Link(_) => return Err(FsError::IsFolder),
-            Data::Original(_) => 0,
+            Data::Original(..) => 0,
             Data::Written(bytes) => bytes.len() as u64,
         };
         self.charge(size.saturating_sub(charged))?;
         self.used -= charged.saturating_sub(size);
-        if matches!(self.inodes[&id].data, Data::Original(_)) {
+        if matches!(self.inodes[&id].data, Data::Original(..)) {
             let original = if size == 0 {
                 Bytes::new()
             } else {

@@ -29,4 +29,7 @@ pub enum FsError {
     NotSeekable,
     #[error("Bad file descriptor")]
     BadDescriptor,
+    /// The step's deadline has passed, or the host failed to supply a file. The step is halted.
+    #[error("Input/output error")]
+    Halted,
 }

@@ -1,3 +1,4 @@
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -26,18 +27,20 @@ impl HostFolder {
         self.root.join(&self.relative)
     }
 
-    pub(super) fn child(&self, name: &str) -> Option<Node> {
-        if matches!(name, "" | "." | ".." | ".git") || name.contains('/') {
-            return None;
+    pub(super) fn child(&self, name: &str) -> io::Result<Option<Node>> {
+        if matches!(name, "" | "." | ".." | ".git") || name.contains(['/', '\0']) {
+            return Ok(None);
         }
         let relative = path::join(&self.relative, name);
         let location = self.root.join(&relative);
-        let metadata = location.symlink_metadata().ok()?;
-        if metadata.is_dir() {
+        let Some(metadata) = unless_absent(location.symlink_metadata())? else {
+            return Ok(None);
+        };
+        Ok(if metadata.is_dir() {
             let root = self.root.clone();
             Some(Node::Host(Self { root, relative }))
         } else if metadata.is_symlink() {
-            self.link(&location)
+            self.link(&location, &location.read_link()?)
         } else {
             metadata.is_file().then(|| Node::File {
                 executable: metadata.permissions().mode() & 0o100 != 0,
@@ -46,24 +49,23 @@ impl HostFolder {
                     size: metadata.len(),
                 },
             })
-        }
+        })
     }
 
-    pub(super) fn children(&self) -> Vec<(String, Node)> {
-        let entries = self.path().read_dir().into_iter().flatten().flatten();
-        let mut children: Vec<_> = entries
-            .filter_map(|entry| entry.file_name().into_string().ok())
-            .filter_map(|name| Some((self.child(&name)?, name)))
-            .map(|(node, name)| (name, node))
-            .collect();
+    pub(super) fn children(&self) -> io::Result<Vec<(String, Node)>> {
+        let mut children = Vec::new();
+        for entry in unless_absent(self.path().read_dir())?.into_iter().flatten() {
+            if let Ok(name) = entry?.file_name().into_string() {
+                children.extend(self.child(&name)?.map(|node| (name, node)));
+            }
+        }
         children.sort_by(|left, right| left.0.cmp(&right.0));
-        children
+        Ok(children)
     }
 
     /// A link into the view is made relative, so that it works wherever the view is mounted.
     /// One to something real outside it is an input that cannot be supplied.
-    fn link(&self, location: &Path) -> Option<Node> {
-        let target = location.read_link().ok()?;
+    fn link(&self, location: &Path, target: &Path) -> Option<Node> {
         if let Ok(inside) = target.strip_prefix(&self.root) {
             let up = "../".repeat(path::names(&self.relative).count());
             return Some(Node::Link(format!("./{up}{}", inside.to_str()?)));
@@ -76,5 +78,16 @@ impl HostFolder {
         } else {
             Node::Link(text.to_owned())
         })
+    }
+}
+
+/// Tells a path that leads to nothing from a failure to look, which must not pass for absence.
+fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    use ErrorKind::{InvalidFilename, NotADirectory, NotFound};
+    match result {
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory | InvalidFilename) => {
+            Ok(None)
+        }
+        result => result.map(Some),
     }
 }

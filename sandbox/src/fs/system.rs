@@ -1,14 +1,16 @@
 //! Inodes, and everything that reads them.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Mutex};
+use std::io;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use rustc_hash::FxHashMap;
 
-use super::{Content, FsError, Node, Tree, path};
-use crate::{Limit, Unsupported};
+use super::{Content, FsError, Node, Observations, Tree, path};
+use crate::deadline::Deadline;
+use crate::{Halt, Limit, Unsupported};
 
 /// A file system that starts as a [`Tree`] and keeps its changes in memory.
 ///
@@ -27,6 +29,10 @@ pub struct FileSystem {
     pub(super) journal: BTreeMap<(InodeId, String), Option<InodeId>>,
     pub(super) modified: BTreeSet<InodeId>,
     pub(super) refusal: Option<Unsupported>,
+    /// The running step's. Past it no path resolves, which ends every loop over files.
+    pub(super) deadline: Deadline,
+    pub(super) interruption: Option<Halt>,
+    fault: Option<String>,
     /// The working directory of the process that runs now, to which `/proc/self/cwd` leads.
     pub(crate) working_folder: String,
     observations: Option<Observations>,
@@ -55,21 +61,6 @@ pub struct Metadata {
     pub modified: Duration,
 }
 
-/// A record of how one folder of the starting tree was used. Clones share the record.
-#[derive(Clone, Debug)]
-pub struct Observations {
-    folder: Arc<str>,
-    seen: Arc<Mutex<BTreeMap<String, Access>>>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Access {
-    /// The path was looked up, whether or not it exists. It starts with `..` if it left the folder.
-    LookedUp,
-    /// The folder's entries were read.
-    Listed,
-}
-
 #[derive(Clone)]
 pub(super) struct Inode {
     pub data: Data,
@@ -83,7 +74,8 @@ pub(super) struct Inode {
 
 #[derive(Clone)]
 pub(super) enum Data {
-    Original(Content),
+    /// A file of the starting tree, with its path there until it has been read.
+    Original(Content, Option<String>),
     Written(Arc<Vec<u8>>),
     Folder(Folder),
     Link(String),
@@ -109,12 +101,13 @@ pub(super) struct Place {
 pub(super) const ROOT: InodeId = InodeId(2);
 const MAX_LINKS_FOLLOWED: usize = 40;
 const MAX_NAME: usize = 255;
-const MAX_PATH: usize = 4096;
 
 impl FileSystem {
     /// When every file of the starting tree was last changed: 2024-01-01.
     pub const EPOCH: Duration = Duration::from_secs(1_704_067_200);
 
+    /// A path this long names nothing, as on Linux.
+    pub(crate) const MAX_PATH: usize = 4096;
     /// The target of a link that leads to the running process's working directory.
     pub(crate) const WORKING_FOLDER: &str = "<cwd>";
     /// Reading and writing these does nothing, unless a process opens one as a standard stream.
@@ -138,6 +131,9 @@ impl FileSystem {
             journal: BTreeMap::new(),
             modified: BTreeSet::new(),
             refusal: None,
+            deadline: Deadline::default(),
+            interruption: None,
+            fault: None,
             working_folder: "/".to_owned(),
             observations: None,
         }
@@ -145,11 +141,7 @@ impl FileSystem {
 
     /// Starts to record the use of `folder`, in this file system and its later clones.
     pub fn observe(&mut self, folder: &str) -> Observations {
-        let observations = Observations {
-            folder: folder.into(),
-            seen: Arc::default(),
-        };
-        self.observations.insert(observations).clone()
+        self.observations.insert(Observations::new(folder)).clone()
     }
 
     pub fn metadata(&mut self, path: &str) -> Result<Metadata, FsError> {
@@ -198,15 +190,34 @@ impl FileSystem {
         self.inodes.get(&inode).map(|inode| inode.mode)
     }
 
-    /// Why this step can no longer be judged, if it reached for a missing input or ran out of room.
-    pub(crate) fn refusal(&self) -> Option<&Unsupported> {
-        self.refusal.as_ref()
+    /// Why the host failed to supply a file, if it ever did. Nothing that ran since can be trusted.
+    pub fn fault(&self) -> Option<&str> {
+        self.fault.as_deref()
+    }
+
+    /// Why this step can no longer be judged, such as a missing input or a lack of room.
+    pub(crate) fn refusal(&self) -> Option<Halt> {
+        (self.interference()).or_else(|| self.refusal.clone().map(Halt::from))
+    }
+
+    pub(crate) fn check_deadline(&mut self) -> Result<(), FsError> {
+        self.deadline.check().map_err(|halt| {
+            self.interruption = Some(halt);
+            FsError::Halted
+        })
+    }
+
+    /// Why an operation of this step was denied its true answer, if one was. A caller may have
+    /// taken that for an absent file, so it overrules whatever the step concluded.
+    pub(crate) fn interference(&self) -> Option<Halt> {
+        let fault = self.fault.clone().map(Halt::Broken);
+        fault.or_else(|| self.interruption.clone())
     }
 
     pub(crate) fn describe(&self, id: InodeId) -> Metadata {
         let inode = &self.inodes[&id];
         let (kind, size) = match &inode.data {
-            Data::Original(content) => (FileKind::File, content.size()),
+            Data::Original(content, _) => (FileKind::File, content.size()),
             Data::Written(bytes) => (FileKind::File, bytes.len() as u64),
             Data::Folder(_) => (FileKind::Folder, 4096),
             Data::Link(target) => (FileKind::Link, target.len() as u64),
@@ -231,10 +242,15 @@ impl FileSystem {
         }
         let capacity = self.capacity;
         match &mut self.inode_mut(id).data {
-            Data::Original(content) if content.size() > capacity => Err(self.out_of_room()),
-            Data::Original(content) => {
-                let bytes = content.read().map_err(|_| FsError::Denied)?;
-                *content = Content::Memory(bytes.clone());
+            Data::Original(content, _) if content.size() > capacity => Err(self.out_of_room()),
+            Data::Original(Content::Memory(bytes), None) => Ok(bytes.clone()),
+            Data::Original(content, origin) => {
+                let origin = origin.clone().unwrap_or_default();
+                let bytes = content.read().map_err(|cause| self.fail(&origin, cause))?;
+                if let Some(observations) = &self.observations {
+                    observations.read(&origin, &bytes);
+                }
+                self.inode_mut(id).data = Data::Original(Content::Memory(bytes.clone()), None);
                 Ok(bytes)
             }
             Data::Written(bytes) => Ok(Bytes::from_owner(Shared(bytes.clone()))),
@@ -244,31 +260,49 @@ impl FileSystem {
         }
     }
 
-    pub(super) fn out_of_room(&mut self) -> FsError {
-        self.refusal.get_or_insert(Unsupported::Limit {
+    pub(super) fn size_limit(&self) -> Unsupported {
+        Unsupported::Limit {
             limit: Limit::Files,
             value: self.capacity,
-        });
+        }
+    }
+
+    pub(crate) fn out_of_room(&mut self) -> FsError {
+        self.refusal.get_or_insert(self.size_limit());
         FsError::NoSpace
     }
 
-    pub(super) fn entries(&self, id: InodeId) -> Result<Vec<(String, InodeId, FileKind)>, FsError> {
-        let folder = self.folder(id)?;
+    fn fail(&mut self, origin: &str, cause: io::Error) -> FsError {
+        self.fault
+            .get_or_insert(format!("cannot read the host's file at {origin}: {cause}"));
+        FsError::Halted
+    }
+
+    pub(super) fn entries(
+        &mut self,
+        id: InodeId,
+    ) -> Result<Vec<(String, InodeId, FileKind)>, FsError> {
         let mut entries = Vec::new();
-        if let Some((lower, origin)) = &folder.lower {
-            self.note(origin, Access::Listed);
-            for (name, node) in lower.children() {
+        if let Some((lower, origin)) = self.folder(id)?.lower.clone() {
+            let children = lower
+                .try_children()
+                .map_err(|cause| self.fail(&origin, cause))?;
+            if let Some(observations) = &self.observations {
+                observations.listed(&origin, &children);
+            }
+            let folder = self.folder(id)?;
+            for (name, node) in children {
                 let kind = match node {
                     _ if folder.entries.contains_key(&name) => continue,
                     Node::File { .. } | Node::Missing => FileKind::File,
                     Node::Folder(_) | Node::Host(_) | Node::Lazy(_) => FileKind::Folder,
                     Node::Link(_) => FileKind::Link,
                 };
-                let inode = InodeId::of(path::join(origin, &name).as_bytes());
+                let inode = InodeId::of(path::join(&origin, &name).as_bytes());
                 entries.push((name, inode, kind));
             }
         }
-        for (name, inode) in &folder.entries {
+        for (name, inode) in &self.folder(id)?.entries {
             entries.extend(inode.map(|inode| (name.clone(), inode, self.describe(inode).kind)));
         }
         entries.sort_by(|left, right| left.0.cmp(&right.0));
@@ -291,7 +325,8 @@ impl FileSystem {
 
     /// Resolves a path. Only its last name may be absent.
     pub(super) fn locate(&mut self, path: &str, follow: bool) -> Result<Place, FsError> {
-        if path.len() >= MAX_PATH {
+        self.check_deadline()?;
+        if path.len() >= Self::MAX_PATH {
             return Err(FsError::NameTooLong);
         }
         let wants_folder = path.ends_with('/') || path.ends_with("/.");
@@ -301,7 +336,11 @@ impl FileSystem {
         while let Some(name) = pending.pop() {
             let folder = place.inode.ok_or(FsError::NotFound)?;
             if name == ".." {
-                self.note_escape(folder, &pending)?;
+                self.check_deadline()?;
+                let lower = &self.folder(folder)?.lower;
+                if let (Some((_, origin)), Some(observations)) = (lower, &self.observations) {
+                    observations.went_up(origin, pending.iter().rev().map(String::as_str));
+                }
                 place = Place::folder(self.inodes[&folder].parent);
                 continue;
             }
@@ -347,9 +386,14 @@ impl FileSystem {
             return Ok(None);
         };
         let origin = path::join(folder_origin, name);
-        self.note(&origin, Access::LookedUp);
+        let node = lower
+            .try_child(name)
+            .map_err(|cause| self.fail(&origin, cause))?;
+        if let Some(observations) = &self.observations {
+            observations.looked_up(&origin, node.as_ref());
+        }
         let id = InodeId::of(origin.as_bytes());
-        let (data, mode) = match lower.child(name) {
+        let (data, mode) = match node {
             None => return Ok(None),
             Some(Node::Missing) => {
                 let missing = Unsupported::Input { path: origin };
@@ -361,7 +405,7 @@ impl FileSystem {
                 content,
                 executable,
             }) => (
-                Data::Original(content),
+                Data::Original(content, Some(origin)),
                 if executable { 0o755 } else { 0o644 },
             ),
             Some(Node::Link(target)) => (Data::Link(target), 0o777),
@@ -377,26 +421,6 @@ impl FileSystem {
         self.inodes.insert(id, inode);
         self.folder_mut(parent).insert(name.to_owned(), Some(id));
         Ok(Some(id))
-    }
-
-    fn note(&self, origin: &str, access: Access) {
-        if let Some(observations) = &self.observations
-            && let Some(relative) = path::strip_folder(origin, &observations.folder)
-        {
-            observations.record(relative, access);
-        }
-    }
-
-    fn note_escape(&self, from: InodeId, reversed_rest: &[String]) -> Result<(), FsError> {
-        let folder = self.folder(from)?;
-        if let (Some(observations), Some((_, origin))) = (&self.observations, &folder.lower)
-            && **origin == *observations.folder
-        {
-            let rest: Vec<&str> = reversed_rest.iter().rev().map(String::as_str).collect();
-            let escape = path::normalize(&format!("../{}", rest.join("/")));
-            observations.record(&escape, Access::LookedUp);
-        }
-        Ok(())
     }
 
     /// Checks the owner's permission bits: the guest owns every file and is not root.
@@ -457,18 +481,5 @@ impl Place {
             name: String::new(),
             inode: Some(folder),
         }
-    }
-}
-
-impl Observations {
-    /// Each path that was used, relative to the observed folder.
-    pub fn seen(&self) -> BTreeMap<String, Access> {
-        crate::lock(&self.seen).clone()
-    }
-
-    fn record(&self, path: &str, access: Access) {
-        let mut seen = crate::lock(&self.seen);
-        let known = seen.entry(path.to_owned()).or_insert(access);
-        *known = access.max(*known);
     }
 }

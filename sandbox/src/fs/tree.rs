@@ -112,23 +112,33 @@ impl Node {
         matches!(self, Node::Folder(_) | Node::Host(_) | Node::Lazy(_))
     }
 
+    /// Like [`Self::try_child`], but takes what the host cannot read for absent.
     pub fn child(&self, name: &str) -> Option<Node> {
-        match self {
+        self.try_child(name).unwrap_or_default()
+    }
+
+    pub fn try_child(&self, name: &str) -> io::Result<Option<Node>> {
+        Ok(match self {
             Node::Folder(tree) => tree.0.get(name).cloned(),
-            Node::Host(folder) => folder.child(name),
+            Node::Host(folder) => folder.child(name)?,
             Node::Lazy(folder) => folder.child(name),
             _ => None,
-        }
+        })
+    }
+
+    /// Like [`Self::try_children`], but takes a folder that the host cannot read for empty.
+    pub fn children(&self) -> Vec<(String, Node)> {
+        self.try_children().unwrap_or_default()
     }
 
     /// A folder's entries, sorted by name.
-    pub fn children(&self) -> Vec<(String, Node)> {
-        match self {
+    pub fn try_children(&self) -> io::Result<Vec<(String, Node)>> {
+        Ok(match self {
             Node::Folder(tree) => Vec::from_iter(BTreeMap::clone(&tree.0)),
-            Node::Host(folder) => folder.children(),
+            Node::Host(folder) => folder.children()?,
             Node::Lazy(folder) => folder.children(),
             _ => Vec::new(),
-        }
+        })
     }
 
     /// The node at `path` below this one. Links are not followed.

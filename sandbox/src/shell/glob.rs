@@ -19,13 +19,18 @@ pub fn expand(fs: &mut FileSystem, folder: &str, pattern: &str) -> Result<Vec<St
             .filter(|_| name.contains(['*', '?', '[']));
         let mut next = Vec::new();
         for folder in &matches {
+            fs.check_deadline()?;
             let Some(glob) = &glob else {
-                next.push(path::join(folder, name));
+                let is_possible = folder.len() + name.len() < FileSystem::MAX_PATH;
+                next.extend(is_possible.then(|| path::join(folder, name)));
                 continue;
             };
-            let entries = fs.list(folder).into_iter().flatten().map(|(name, ..)| name);
-            let matching = entries.filter(|name| glob.matches_with(name, options));
-            next.extend(matching.map(|name| path::join(folder, &name)));
+            for (name, ..) in fs.list(folder).into_iter().flatten() {
+                fs.check_deadline()?;
+                if glob.matches_with(&name, options) {
+                    next.push(path::join(folder, &name));
+                }
+            }
             if next.len() > MAX_MATCHES {
                 return Err(FsError::ListTooLong);
             }

@@ -221,9 +221,11 @@ impl Shell {
             != (&self.folder, &self.environment, &self.folder_stack);
         (self.folder, self.environment) = (state.folder, state.environment);
         self.folder_stack = folder_stack;
-        let (files, files_changed) = {
-            let mut fs = self.fs();
-            (fs.written(), fs.changed())
+        let files_changed = self.fs().changed();
+        let exit = self.fs().interference().map_or(exit, Err);
+        let (exit, files) = match self.fs().end_step() {
+            Ok(files) => (exit, files),
+            Err(halt) => (exit.and(Err(halt)), Vec::new()),
         };
         let overflowed = |stage: &Stage| stage.exit == Exit::Signal(Exit::SIGSEGV);
         if exit == Err(Halt::Timeout) || stages.iter().any(overflowed) {

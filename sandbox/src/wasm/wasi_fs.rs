@@ -271,6 +271,7 @@ impl From<FsError> for Error {
             FsError::ListTooLong => Errno::TooBig,
             FsError::NotSeekable => Errno::Spipe,
             FsError::BadDescriptor => Errno::Badf,
+            FsError::Halted => Errno::Io,
         })
     }
 }

@@ -155,3 +155,47 @@ fn removing_a_file_frees_its_room() {
         Ok((FileKind::File, 60_000))
     );
 }
+
+#[test]
+fn sightings_hold_what_was_read_and_not_what_is_there_later() {
+    let host = tempfile::tempdir().unwrap();
+    let (file, source) = (
+        host.path().join("file"),
+        Node::Host(HostFolder::new(host.path())),
+    );
+    std::fs::write(&file, "old").unwrap();
+    let mut fs = mounted(host.path());
+    let observations = fs.observe("/src");
+    let mut copy = fs.clone();
+    let holds = || Some((observations.sightings()?.iter()).all(|seen| seen.holds_in(&source)));
+    assert_eq!(fs.read("/src/file").unwrap(), "old");
+    assert_eq!(fs.list("/src").unwrap().len(), 1);
+    assert_eq!(holds(), Some(true));
+
+    std::fs::write(host.path().join("added"), "").unwrap();
+    assert_eq!(holds(), Some(false));
+    std::fs::remove_file(host.path().join("added")).unwrap();
+    std::fs::write(&file, "new").unwrap();
+    assert_eq!(holds(), Some(false));
+    assert_eq!(copy.read("/src/file").unwrap(), "new");
+    assert_eq!(holds(), None);
+}
+
+#[test]
+fn a_file_that_the_host_cannot_read_breaks_the_step() {
+    let host = tempfile::tempdir().unwrap();
+    std::fs::write(host.path().join("file"), "text").unwrap();
+    let mut tree = Tree::new();
+    tree.insert("src", Node::Host(HostFolder::new(host.path())));
+    let mut shell = repro_sandbox::Shell::new(repro_sandbox::Setup {
+        tree,
+        ..Default::default()
+    });
+    shell.fs().metadata("/src/file").unwrap();
+    std::fs::remove_file(host.path().join("file")).unwrap();
+    let ran = shell.run("not cat /src/file", 0, std::time::Duration::from_secs(60));
+    let Err(repro_sandbox::Halt::Broken(cause)) = ran.exit else {
+        panic!("{:?}", ran.exit);
+    };
+    assert!(cause.contains("/src/file: No such file"), "{cause}");
+}

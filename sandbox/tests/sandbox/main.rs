@@ -1,5 +1,6 @@
 //! The file system and the shell, which need no toolchain.
 
+mod deadlines;
 mod file_system;
 mod shell;
 

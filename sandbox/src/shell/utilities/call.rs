@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
+use super::pace::Pace;
 use crate::fs::{FileSystem, FsError, path};
 use crate::process::Launch;
 use crate::step::Step;
@@ -22,11 +23,14 @@ pub struct Call<'a> {
     pub arguments: Vec<String>,
     pub step: &'a Arc<Step>,
     pub launch: Launch,
+    pub pace: Pace,
 }
 
 #[derive(Default)]
 pub struct Options {
-    given: Vec<(char, String)>,
+    /// Each letter that was given, once.
+    letters: String,
+    values: Vec<(char, String)>,
     pub operands: Vec<String>,
 }
 
@@ -35,6 +39,7 @@ impl<'a> Call<'a> {
         Self {
             name,
             arguments: launch.arguments.iter().skip(1).cloned().collect(),
+            pace: Pace::new(step.deadline.clone()),
             step,
             launch,
         }
@@ -54,8 +59,10 @@ impl<'a> Call<'a> {
                 let Some((_, after)) = known.split_once(letter).filter(|_| letter != ':') else {
                     return Err(self.unsupported(&argument));
                 };
+                if !options.letters.contains(letter) {
+                    options.letters.push(letter);
+                }
                 if !after.starts_with(':') {
-                    options.given.push((letter, String::new()));
                     continue;
                 }
                 let value = match &letters[index + 1..] {
@@ -64,7 +71,7 @@ impl<'a> Call<'a> {
                         .ok_or(format!("{argument} needs a value"))?,
                     attached => attached.to_owned(),
                 };
-                options.given.push((letter, value));
+                options.values.push((letter, value));
                 break;
             }
             if letters.is_empty() {
@@ -126,8 +133,9 @@ impl<'a> Call<'a> {
             _ => {
                 let mut joined = Vec::new();
                 for file in files {
-                    joined.extend_from_slice(&self.read(file)?);
-                    self.check_size(joined.len())?;
+                    let content = self.read(file)?;
+                    self.check_size(joined.len() + content.len())?;
+                    joined.extend_from_slice(&content);
                 }
                 Ok(joined.into())
             }
@@ -144,7 +152,17 @@ impl<'a> Call<'a> {
         Ok(self.step.check()?)
     }
 
+    /// Refuses to hold more than a tool could.
+    pub fn check_memory(&self, size: usize) -> Result<(), Failure> {
+        let (limit, value) = (Limit::Memory, self.step.limits.memory);
+        if size as u64 > value {
+            return Err(Halt::from(Unsupported::Limit { limit, value }).into());
+        }
+        Ok(())
+    }
+
     pub fn print(&self, bytes: impl AsRef<[u8]>) -> Status {
+        self.pace.spend(bytes.as_ref().len());
         self.launch
             .io
             .stdout
@@ -162,9 +180,7 @@ impl<'a> Call<'a> {
 impl Options {
     /// Whether any of `letters` was given.
     pub fn has(&self, letters: &str) -> bool {
-        self.given
-            .iter()
-            .any(|(letter, _)| letters.contains(*letter))
+        letters.chars().any(|letter| self.letters.contains(letter))
     }
 
     pub fn value(&self, letter: char) -> Option<&str> {
@@ -172,7 +188,10 @@ impl Options {
     }
 
     pub fn values(&self, letter: char) -> impl Iterator<Item = &str> {
-        let given = self.given.iter().filter(move |(given, _)| *given == letter);
+        let given = self
+            .values
+            .iter()
+            .filter(move |(given, _)| *given == letter);
         given.map(|(_, value)| value.as_str())
     }
 
@@ -185,12 +204,6 @@ impl Options {
             .chain(none)
             .collect()
     }
-}
-
-/// The lines of a text, without their line feeds.
-pub fn lines(text: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
-    let lines = text.split_inclusive(|byte| *byte == b'\n');
-    lines.map(|line| line.strip_suffix(b"\n").unwrap_or(line))
 }
 
 pub fn number(text: &str) -> Result<usize, Failure> {

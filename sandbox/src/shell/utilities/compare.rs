@@ -1,12 +1,13 @@
 //! `diff`, with the options of lit's own, and `cmp`.
 
-use std::time::{Duration, Instant};
+use std::borrow::Cow;
+use std::collections::BTreeSet;
 
-use similar::{Algorithm, DiffTag};
+use similar::DiffTag;
 
-use super::call::{Call, Failure, Options, Status, lines, number};
+use super::call::{Call, Failure, Options, Status, number};
+use super::edits;
 use super::pattern::compile;
-use super::text::fields;
 use crate::fs::{FileSystem, path};
 
 pub fn cmp(call: &mut Call) -> Status {
@@ -14,12 +15,9 @@ pub fn cmp(call: &mut Call) -> Status {
     let [left_name, right_name] = two(&options)?;
     let (left, right) = (call.read(left_name)?, call.read(right_name)?);
     if left != right && !options.has("s") {
-        let same = left
-            .iter()
-            .zip(&right)
-            .take_while(|(left, right)| left == right)
-            .count();
-        let line = 1 + left[..same].iter().filter(|byte| **byte == b'\n').count();
+        let pairs = call.pace.bytes(&left).zip(&right);
+        let same = pairs.take_while(|(left, right)| left == *right).count();
+        let line = 1 + memchr::memchr_iter(b'\n', &left[..same]).count();
         let byte = same + 1;
         call.print(format!(
             "{left_name} {right_name} differ: byte {byte}, line {line}\n"
@@ -32,24 +30,29 @@ pub fn diff(call: &mut Call) -> Status {
     let strip_returns = call.take_flag("--strip-trailing-cr");
     let options = call.options("uwbrqU:I:")?;
     let mut pending = vec![two(&options)?.map(String::from)];
-    let mut differs = false;
+    let size_of = |names: &[String; 2]| size_of_val(names) + names[0].len() + names[1].len();
+    let (mut differs, mut pending_bytes) = (false, size_of(&pending[0]));
     while let Some(names) = pending.pop() {
+        pending_bytes -= size_of(&names);
         let is_folder = |name: &String| call.step.fs().is_folder(&call.absolute(name));
         if !options.has("r") || !names.iter().all(is_folder) {
             differs |= diff_files(call, &options, strip_returns, &names)?;
             continue;
         }
         let [left, right] = names.each_ref().map(|name| call.on(name, FileSystem::list));
-        let entries = [left?, right?];
-        for (side, (name, ..)) in
-            (0..2).flat_map(|side| entries[side].iter().map(move |e| (side, e)))
-        {
-            if !entries[1 - side].iter().any(|(other, ..)| other == name) {
+        let entries = [left?, right?]
+            .map(|entries| BTreeSet::from_iter(entries.into_iter().map(|(name, ..)| name)));
+        for side in 0..2 {
+            for name in entries[side].difference(&entries[1 - side]) {
                 differs = true;
                 call.print(format!("Only in {}: {name}\n", names[side]))?;
-            } else if side == 0 {
-                pending.push(names.each_ref().map(|folder| path::join(folder, name)));
             }
+        }
+        for name in entries[0].intersection(&entries[1]) {
+            let pair = names.each_ref().map(|folder| path::join(folder, name));
+            pending_bytes += size_of(&pair);
+            call.check_size(pending_bytes)?;
+            pending.push(pair);
         }
     }
     Ok(differs.into())
@@ -65,14 +68,9 @@ fn diff_files(
     if contents[0] == contents[1] {
         return Ok(false);
     }
-    let normalize = |line: &[u8]| match line.strip_suffix(b"\r") {
-        _ if options.has("w") => Vec::from_iter(fields(line)).concat(),
-        _ if options.has("b") => Vec::from_iter(fields(line)).join(&b' '),
-        Some(line) if strip_returns => line.to_vec(),
-        _ => line.to_vec(),
-    };
+    let pace = &call.pace;
     for content in &contents {
-        call.check_size(lines(content).count() * size_of::<Vec<u8>>())?;
+        call.check_size(pace.lines(content).count() * size_of::<Cow<[u8]>>())?;
     }
     let ignored = options
         .value('I')
@@ -81,11 +79,17 @@ fn diff_files(
     let counts = |line: &&[u8]| {
         ignored
             .as_ref()
-            .is_none_or(|pattern| !pattern.is_match(line))
+            .is_none_or(|pattern| !pattern.is_match(pace, line))
     };
-    let [left, right] = contents
-        .each_ref()
-        .map(|text| Vec::from_iter(lines(text).filter(counts).map(normalize)));
+    let [left, right] = contents.each_ref().map(|text| {
+        let lines = pace.lines(text).filter(counts);
+        Vec::from_iter(lines.map(|line| match line.strip_suffix(b"\r") {
+            _ if options.has("w") => join_fields(call, line, b"").into(),
+            _ if options.has("b") => join_fields(call, line, b" ").into(),
+            Some(line) if strip_returns => Cow::from(line),
+            _ => Cow::from(line),
+        }))
+    });
     if left == right && (strip_returns || options.has("wbI")) {
         return Ok(false);
     }
@@ -94,11 +98,7 @@ fn diff_files(
         .value('U')
         .map_or(Ok(3), number)?
         .min(left.len() + right.len());
-    // Past the deadline the differences are still right, only not the fewest.
-    let deadline = Some(Instant::now() + Duration::from_secs(30));
-    let operations =
-        similar::capture_diff_slices_deadline(Algorithm::Myers, &left, &right, deadline);
-    for hunk in similar::group_diff_ops(operations, context) {
+    for hunk in similar::group_diff_ops(edits::between(pace, &left, &right), context) {
         call.print_line(similar::udiff::UnifiedHunkHeader::new(&hunk).to_string())?;
         for operation in hunk {
             let (tag, old, new) = operation.as_tag_tuple();
@@ -108,12 +108,24 @@ fn diff_files(
             };
             for (sign, lines) in parts {
                 for line in lines {
-                    call.print_line([sign.as_bytes(), line].concat())?;
+                    call.print(sign)?;
+                    call.print_line(line)?;
                 }
             }
         }
     }
     Ok(true)
+}
+
+fn join_fields(call: &Call, line: &[u8], separator: &[u8]) -> Vec<u8> {
+    let mut joined = Vec::new();
+    for field in call.pace.fields(line) {
+        if !joined.is_empty() {
+            joined.extend(separator);
+        }
+        joined.extend(field);
+    }
+    joined
 }
 
 fn two(options: &Options) -> Result<[&str; 2], Failure> {

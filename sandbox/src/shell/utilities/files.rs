@@ -208,7 +208,10 @@ fn for_each(
 }
 
 /// Each source with its absolute destination, which is inside the last operand if that is a folder.
-fn pairs<'a>(call: &Call, operands: &'a [String]) -> Result<Vec<(&'a str, String)>, Failure> {
+fn pairs<'a>(
+    call: &Call,
+    operands: &'a [String],
+) -> Result<impl Iterator<Item = (&'a str, String)>, Failure> {
     let split = operands
         .split_last()
         .filter(|(_, sources)| !sources.is_empty());
@@ -218,25 +221,29 @@ fn pairs<'a>(call: &Call, operands: &'a [String]) -> Result<Vec<(&'a str, String
     if !into_folder && sources.len() > 1 {
         return Err(format!("{last}: {}", FsError::NotFolder).into());
     }
-    let destination_of = |source| match into_folder {
+    let destination_of = move |source| match into_folder {
         true => path::join(&destination, path::file_name(source)),
         false => destination.clone(),
     };
     Ok(sources
         .iter()
-        .map(|source| (source.as_str(), destination_of(source)))
-        .collect())
+        .map(move |source| (source.as_str(), destination_of(source))))
 }
 
 /// Everything below `file`, each folder before what it holds. Links are not followed.
 fn descendants(fs: &mut FileSystem, file: &str) -> Result<Vec<String>, FsError> {
-    let mut found = Vec::new();
+    const MAX_PATH_BYTES: usize = 256 << 20;
+    let (mut found, mut path_bytes) = (Vec::new(), 0);
     let mut folders = Vec::new();
     if fs.link_metadata(file)?.kind == FileKind::Folder {
         folders.push(file.to_owned());
     }
     while let Some(folder) = folders.pop() {
         for (name, _, kind) in fs.list(&folder)? {
+            path_bytes += folder.len() + name.len();
+            if path_bytes > MAX_PATH_BYTES {
+                return Err(fs.out_of_room());
+            }
             found.push(format!("{folder}/{name}"));
             folders.extend(found.last().filter(|_| kind == FileKind::Folder).cloned());
         }

@@ -3,8 +3,11 @@
 
 mod call;
 mod compare;
+mod edits;
 mod files;
+mod pace;
 mod pattern;
+mod search;
 mod sed;
 mod text;
 
@@ -65,10 +68,12 @@ pub fn run(step: &Arc<Step>, name: &str, launch: Launch) -> Result<Exit, Halt> {
     let (name, utility) = (UTILITIES.iter().find(|(known, _)| *known == name))
         .ok_or_else(|| Unsupported::HostProgram { name: name.into() })?;
     let mut call = Call::new(name, step, launch);
-    match utility(&mut call) {
+    let status = pace::unless_abandoned(|| utility(&mut call));
+    match status.unwrap_or_else(|halt| Err(Failure::Halt(halt))) {
         Ok(code) => Ok(Exit::Code(code)),
         Err(Failure::Halt(halt)) => Err(halt),
         Err(Failure::Message(message)) => {
+            step.deadline.check()?;
             let _ = call
                 .launch
                 .io

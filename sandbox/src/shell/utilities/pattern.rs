@@ -1,8 +1,7 @@
 //! POSIX regular expressions, and `grep`.
 
-use regex::bytes::{Regex, RegexBuilder};
-
-use super::call::{Call, Failure, Status, lines};
+use super::call::{Call, Failure, Status};
+use super::search::{MAX_GROUPS, MAX_PATTERN_BYTES, Pattern};
 
 pub fn grep(call: &mut Call) -> Status {
     let mut options = call.options("EFacivoqswxhne:")?;
@@ -15,7 +14,7 @@ pub fn grep(call: &mut Call) -> Status {
         .flat_map(|pattern| pattern.split('\n'))
         .map(|pattern| match options.has("F") || call.name == "fgrep" {
             true => regex::escape(pattern),
-            false => translate(pattern, options.has("E") || call.name == "egrep"),
+            false => translate(pattern, options.has("E") || call.name == "egrep", false),
         });
     let any = Vec::from_iter(translated).join("|");
     let bounded = match () {
@@ -24,7 +23,7 @@ pub fn grep(call: &mut Call) -> Status {
         () if options.has("w") => format!(r"\b{{start-half}}(?:{any})\b{{end-half}}"),
         () => any,
     };
-    let regex = compile(call, &bounded, options.has("i"))?;
+    let pattern = compile(call, &bounded, options.has("i"))?;
 
     let mut found = false;
     for file in options.inputs() {
@@ -35,28 +34,27 @@ pub fn grep(call: &mut Call) -> Status {
             String::new()
         };
         let mut count = 0;
-        for (number, line) in (1..).zip(lines(&call.read(file)?)) {
-            call.step.check()?;
-            if regex.is_match(line) == options.has("v") {
+        for (number, line) in (1..).zip(call.pace.lines(&call.read(file)?)) {
+            if pattern.is_match(&call.pace, line) == options.has("v") {
                 continue;
             }
             count += 1;
-            let parts = match () {
-                () if options.has("cq") => continue,
-                () if options.has("o") => {
-                    regex.find_iter(line).map(|part| part.as_bytes()).collect()
-                }
-                () => vec![line],
-            };
-            for part in parts
-                .iter()
-                .filter(|part| !part.is_empty() || !options.has("o"))
-            {
+            let print = |part: &[u8]| {
                 call.print(&label)?;
                 if options.has("n") {
                     call.print(format!("{number}:"))?;
                 }
-                call.print_line(part)?;
+                call.print_line(part)
+            };
+            if options.has("cq") {
+                continue;
+            } else if !options.has("o") {
+                print(line)?;
+                continue;
+            }
+            let parts = pattern.matches(&call.pace, line).map(|found| found.whole());
+            for part in parts.filter(|part| !part.is_empty()) {
+                print(&line[part])?;
             }
         }
         if options.has("c") {
@@ -68,19 +66,22 @@ pub fn grep(call: &mut Call) -> Status {
 }
 
 /// Compiles what [`translate`] gave. Back-references are what usually fails.
-pub fn compile(call: &Call, pattern: &str, ignore_case: bool) -> Result<Regex, Failure> {
-    let mut builder = RegexBuilder::new(pattern);
-    builder
-        .unicode(false)
-        .dot_matches_new_line(true)
-        .case_insensitive(ignore_case);
-    builder
-        .build()
-        .map_err(|_| call.unsupported(&format!("with the pattern {pattern}")))
+pub fn compile(call: &Call, pattern: &str, ignore_case: bool) -> Result<Pattern, Failure> {
+    if pattern.len() > MAX_PATTERN_BYTES {
+        let limit = MAX_PATTERN_BYTES >> 10;
+        return Err(call.unsupported(&format!("with a pattern of more than {limit} KiB")));
+    }
+    let compiled = Pattern::new(pattern, ignore_case);
+    let compiled =
+        compiled.ok_or_else(|| call.unsupported(&format!("with the pattern {pattern}")))?;
+    call.pace.spend(compiled.size());
+    Ok(compiled)
 }
 
 /// Rewrites a basic or an extended POSIX expression, with GNU's additions, for the `regex` crate.
-pub fn translate(pattern: &str, extended: bool) -> String {
+/// With `captures`, a match tells where the first nine groups are.
+pub fn translate(pattern: &str, extended: bool, captures: bool) -> String {
+    let mut groups = if captures { 1 } else { MAX_GROUPS };
     let mut result = String::new();
     let mut rest = pattern;
     // Where nothing precedes, `*` is a character and `^` an anchor.
@@ -97,6 +98,10 @@ pub fn translate(pattern: &str, extended: bool) -> String {
         match character {
             '(' | '|' if escaped != extended => {
                 result.push(character);
+                groups += usize::from(character == '(');
+                if character == '(' && groups > MAX_GROUPS {
+                    result.push_str("?:");
+                }
                 at_start = true;
             }
             '{' if escaped != extended && rest.starts_with(|c: char| c.is_ascii_digit()) => {
@@ -133,11 +138,12 @@ fn translate_bracket(rest: &mut &str, result: &mut String) {
     }
     let mut is_first = true;
     loop {
-        if rest.starts_with("[:")
-            && let Some(end) = rest.find(":]")
-        {
-            result.push_str(&rest[..end + 2]);
-            *rest = &rest[end + 2..];
+        let after_name = rest
+            .strip_prefix("[:")
+            .map(|name| name.trim_start_matches(char::is_alphabetic));
+        if let Some(after) = after_name.and_then(|end| end.strip_prefix(":]")) {
+            result.push_str(&rest[..rest.len() - after.len()]);
+            *rest = after;
         } else {
             match take(rest) {
                 None => return,

@@ -1,9 +1,9 @@
 //! `sed`, with addresses and the commands `s`, `d`, `p` and `q`.
 
-use regex::bytes::Regex;
-
-use super::call::{Call, Failure, Status, lines, number};
+use super::call::{Call, Failure, Status, number};
+use super::pace::Pace;
 use super::pattern::{compile, take, translate};
+use super::search::Pattern;
 
 pub fn sed(call: &mut Call) -> Status {
     let mut options = call.options("nErie:")?;
@@ -16,6 +16,7 @@ pub fn sed(call: &mut Call) -> Status {
         call,
         rest: &script,
         extended: options.has("Er"),
+        pattern_bytes: 0,
     };
     let commands = parser.commands()?;
     let edit = |text: &[u8]| edit(call, &commands, text, options.has("n"));
@@ -39,7 +40,7 @@ struct Command {
 enum Address {
     Line(usize),
     End,
-    Pattern(Regex),
+    Pattern(Pattern),
 }
 
 enum Action {
@@ -50,18 +51,22 @@ enum Action {
 }
 
 struct Substitution {
-    pattern: Regex,
-    /// In the syntax of the `regex` crate.
-    replacement: String,
+    pattern: Pattern,
+    replacement: Vec<Piece>,
     first_match: usize,
     global: bool,
     print: bool,
 }
 
+enum Piece {
+    Text(String),
+    Group(usize),
+}
+
 fn edit(call: &Call, commands: &[Command], text: &[u8], quiet: bool) -> Result<Vec<u8>, Failure> {
     let mut output = Vec::new();
     let mut in_range = vec![false; commands.len()];
-    let mut lines = (1..).zip(lines(text)).peekable();
+    let mut lines = (1..).zip(call.pace.lines(text)).peekable();
     while let Some((number, line)) = lines.next() {
         let is_last = lines.peek().is_none();
         let ending: &[u8] = if is_last && !text.ends_with(b"\n") {
@@ -73,7 +78,7 @@ fn edit(call: &Call, commands: &[Command], text: &[u8], quiet: bool) -> Result<V
         let (mut print, mut quit) = (!quiet, false);
         for (command, in_range) in commands.iter().zip(&mut in_range) {
             call.check_size(output.len() + line.len())?;
-            if command.selects(&line, number, is_last, in_range) == command.negated {
+            if command.selects(&call.pace, &line, number, is_last, in_range) == command.negated {
                 continue;
             }
             let print_now = match &command.action {
@@ -89,11 +94,13 @@ fn edit(call: &Call, commands: &[Command], text: &[u8], quiet: bool) -> Result<V
                 }
             };
             if print_now {
-                output.extend(line.iter().chain(ending));
+                output.extend(&line);
+                output.extend(ending);
             }
         }
         if print {
-            output.extend(line.iter().chain(ending));
+            output.extend(&line);
+            output.extend(ending);
         }
         if quit {
             break;
@@ -103,11 +110,18 @@ fn edit(call: &Call, commands: &[Command], text: &[u8], quiet: bool) -> Result<V
 }
 
 impl Command {
-    fn selects(&self, line: &[u8], number: usize, is_last: bool, in_range: &mut bool) -> bool {
+    fn selects(
+        &self,
+        pace: &Pace,
+        line: &[u8],
+        number: usize,
+        is_last: bool,
+        in_range: &mut bool,
+    ) -> bool {
         let matches = |address: &Address| match address {
             Address::Line(wanted) => number == *wanted,
             Address::End => is_last,
-            Address::Pattern(pattern) => pattern.is_match(line),
+            Address::Pattern(pattern) => pattern.is_match(pace, line),
         };
         let selected = *in_range || self.first.as_ref().is_none_or(matches);
         *in_range = match &self.last {
@@ -124,13 +138,20 @@ impl Substitution {
     /// Returns whether the line is to be printed for it.
     fn apply(&self, call: &Call, line: &mut Vec<u8>) -> Result<bool, Failure> {
         let (mut result, mut copied) = (Vec::new(), None);
-        let matches = self.pattern.captures_iter(line).skip(self.first_match);
-        for captures in matches.take(if self.global { usize::MAX } else { 1 }) {
-            let whole = captures.get_match();
-            result.extend(&line[copied.unwrap_or(0)..whole.start()]);
-            captures.expand(self.replacement.as_bytes(), &mut result);
-            copied = Some(whole.end());
-            call.check_size(result.len())?;
+        let matches = self
+            .pattern
+            .matches(&call.pace, line)
+            .skip(self.first_match);
+        for found in matches.take(if self.global { usize::MAX } else { 1 }) {
+            result.extend(&line[copied.unwrap_or(0)..found.whole().start]);
+            copied = Some(found.whole().end);
+            for piece in &self.replacement {
+                result.extend(match piece {
+                    Piece::Text(text) => text.as_bytes(),
+                    Piece::Group(index) => &line[found.group(*index).unwrap_or_default()],
+                });
+                call.check_size(result.len())?;
+            }
         }
         if let Some(copied) = copied {
             line.splice(..copied, result);
@@ -143,6 +164,8 @@ struct Parser<'a> {
     call: &'a Call<'a>,
     rest: &'a str,
     extended: bool,
+    /// The memory that the patterns so far hold.
+    pattern_bytes: usize,
 }
 
 impl Parser<'_> {
@@ -211,24 +234,33 @@ impl Parser<'_> {
                 break;
             }
         }
-        let (mut replacement, mut text) = (String::new(), text.as_str());
+        let (mut replacement, mut text) = (Vec::new(), text.as_str());
         while let Some(character) = take(&mut text) {
             let escaped = if character == '\\' {
                 take(&mut text)
             } else {
                 None
             };
-            match (character, escaped) {
-                ('&', _) => replacement.push_str("${0}"),
-                ('$', _) | (_, Some('$')) => replacement.push_str("$$"),
-                (_, Some(group @ '0'..='9')) => replacement.extend(['$', '{', group, '}']),
-                (_, Some('n')) => replacement.push('\n'),
-                (_, Some('t')) => replacement.push('\t'),
-                (_, Some('r')) => replacement.push('\r'),
+            let literal = match (character, escaped) {
+                ('&', _) => {
+                    replacement.push(Piece::Group(0));
+                    continue;
+                }
+                (_, Some(digit @ '0'..='9')) => {
+                    replacement.push(Piece::Group(digit as usize - '0' as usize));
+                    continue;
+                }
+                (_, Some('n')) => '\n',
+                (_, Some('t')) => '\t',
+                (_, Some('r')) => '\r',
                 (_, Some(case @ ('U' | 'L' | 'u' | 'l' | 'x'))) => {
                     return Err(self.call.unsupported(&format!("\\{case}")));
                 }
-                _ => replacement.push(escaped.unwrap_or(character)),
+                _ => escaped.unwrap_or(character),
+            };
+            match replacement.last_mut() {
+                Some(Piece::Text(text)) => text.push(literal),
+                _ => replacement.push(Piece::Text(literal.into())),
             }
         }
         Ok(Substitution {
@@ -240,11 +272,18 @@ impl Parser<'_> {
         })
     }
 
-    fn compile(&self, pattern: &str, ignore_case: bool) -> Result<Regex, Failure> {
+    fn compile(&mut self, pattern: &str, ignore_case: bool) -> Result<Pattern, Failure> {
         if pattern.is_empty() {
             return Err(self.call.unsupported("with an empty pattern"));
         }
-        compile(self.call, &translate(pattern, self.extended), ignore_case)
+        let pattern = compile(
+            self.call,
+            &translate(pattern, self.extended, true),
+            ignore_case,
+        )?;
+        self.pattern_bytes += pattern.size();
+        self.call.check_memory(self.pattern_bytes)?;
+        Ok(pattern)
     }
 
     /// The text up to `delimiter`, in which a backslash makes that an ordinary character.

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::call::{Call, Failure, Status, lines, number};
+use super::call::{Call, Failure, Status, number};
 use crate::fs::path;
 
 pub fn echo(call: &mut Call) -> Status {
@@ -82,7 +82,11 @@ pub fn head_or_tail(call: &mut Call) -> Status {
     let text = call.read_all(&options.operands)?;
     let count = options.value('c').or(options.value('n')).unwrap_or("10");
     let amount = number(count.trim_start_matches(['+', '-']))?;
-    let ends_piece = |byte: &u8| options.has("c") || *byte == b'\n';
+    let in_bytes = options.has("c");
+    let ends_piece = |byte: &u8| {
+        call.pace.spend(0);
+        in_bytes || *byte == b'\n'
+    };
     let pieces = || text.split_inclusive(ends_piece).map(<[u8]>::len);
     let first = |amount| pieces().take(amount).sum();
     let all_but_last = |amount| text.len() - pieces().rev().take(amount).sum::<usize>();
@@ -104,8 +108,8 @@ pub fn wc(call: &mut Call) -> Status {
     };
     let text = call.read(file)?;
     let count = match *letter {
-        "l" => text.iter().filter(|byte| **byte == b'\n').count(),
-        "w" => fields(&text).count(),
+        "l" => memchr::memchr_iter(b'\n', &text).count(),
+        "w" => call.pace.fields(&text).count(),
         _ => text.len(),
     };
     call.print_line(if *file == "-" {
@@ -118,7 +122,7 @@ pub fn wc(call: &mut Call) -> Status {
 pub fn uniq(call: &mut Call) -> Status {
     let options = call.options("c")?;
     let text = call.read_all(&options.operands)?;
-    let mut lines = lines(&text).peekable();
+    let mut lines = call.pace.lines(&text).peekable();
     while let Some(line) = lines.next() {
         let count = 1 + std::iter::from_fn(|| lines.next_if_eq(&line)).count();
         if options.has("c") {
@@ -138,14 +142,15 @@ pub fn sort(call: &mut Call) -> Status {
         .map_err(|_| call.unsupported(&format!("-k {field}")))?;
     let text = call.read_all(&options.operands)?;
     let mut keyed: Vec<(&[u8], &[u8])> = Vec::new();
-    for line in lines(&text) {
+    for line in call.pace.lines(&text) {
         let mut key = line;
         for _ in 1..field.min(line.len() + 2) {
             key = key.trim_ascii_start();
-            key = &key[key
-                .iter()
-                .position(u8::is_ascii_whitespace)
-                .unwrap_or(key.len())..];
+            let word = call.pace.split(key, u8::is_ascii_whitespace).next();
+            key = &key[word.map_or(0, <[u8]>::len)..];
+            if key.is_empty() {
+                break;
+            }
         }
         keyed.push((
             if options.has("bn") {
@@ -166,13 +171,20 @@ pub fn sort(call: &mut Call) -> Status {
             .parse()
             .unwrap_or(0.0f64)
     };
-    let compare = |left: &[u8], right: &[u8]| match options.has("n") {
+    let is_numeric = options.has("n");
+    let compare = |left: &[u8], right: &[u8]| match is_numeric {
         true => value(left).total_cmp(&value(right)),
         false => left.cmp(right),
     };
-    keyed.sort_by(|left, right| compare(left.0, right.0).then(left.1.cmp(right.1)));
+    keyed.sort_by(|left, right| {
+        call.pace.spend(left.1.len() + right.1.len());
+        compare(left.0, right.0).then_with(|| left.1.cmp(right.1))
+    });
     if options.has("u") {
-        keyed.dedup_by(|left, right| compare(left.0, right.0) == Ordering::Equal);
+        keyed.dedup_by(|left, right| {
+            call.pace.spend(left.1.len() + right.1.len());
+            compare(left.0, right.0) == Ordering::Equal
+        });
     }
     if options.has("r") {
         keyed.reverse();
@@ -200,21 +212,27 @@ pub fn cut(call: &mut Call) -> Status {
         };
         ranges.push(bound(first, 1)?..=bound(last, usize::MAX)?);
     }
-    let chosen = |position: &usize| ranges.iter().any(|range| range.contains(position));
+    let chosen = |position: &usize| {
+        call.pace.spend(ranges.len());
+        ranges.iter().any(|range| range.contains(position))
+    };
     let separator = options
         .value('d')
         .and_then(|text| text.bytes().next())
         .unwrap_or(b'\t');
-    for line in lines(&call.read_all(&options.operands)?) {
+    for line in call.pace.lines(&call.read_all(&options.operands)?) {
         if !options.has("f") {
             let bytes = (1..).zip(line).filter(|(position, _)| chosen(position));
             call.print_line(Vec::from_iter(bytes.map(|(_, byte)| *byte)))?;
         } else if line.contains(&separator) {
-            let fields = (1..).zip(line.split(|byte| *byte == separator));
-            let fields = fields
-                .filter(|(position, _)| chosen(position))
-                .map(|(_, field)| field);
-            call.print_line(Vec::from_iter(fields).join(&separator))?;
+            let fields = (1..).zip(call.pace.split(line, |byte| *byte == separator));
+            let mut kept = Vec::new();
+            for (_, field) in fields.filter(|(position, _)| chosen(position)) {
+                kept.extend(field);
+                kept.push(separator);
+            }
+            kept.pop();
+            call.print_line(kept)?;
         } else {
             call.print_line(line)?;
         }
@@ -227,19 +245,21 @@ pub fn tr(call: &mut Call) -> Status {
     let sets = options.operands.iter().map(|set| expand_set(call, set));
     let sets = sets.collect::<Result<Vec<_>, _>>()?;
     let from = sets.first().ok_or("missing operand")?;
-    let mut text = call.read("-")?.to_vec();
-    if options.has("d") {
-        text.retain(|byte| !from.contains(byte));
-    } else if let Some(to) = sets.get(1) {
-        for byte in &mut text {
-            let index = from.iter().rposition(|member| member == byte);
-            *byte = *index
-                .and_then(|index| to.get(index).or(to.last()))
-                .unwrap_or(byte);
-        }
+    let mut replacements: [_; 256] = std::array::from_fn(|byte| Some(byte as u8));
+    for (index, byte) in call.pace.bytes(from).enumerate() {
+        let replacement = sets.get(1).and_then(|to| to.get(index).or(to.last()));
+        replacements[usize::from(byte)] =
+            Some(*replacement.unwrap_or(&byte)).filter(|_| !options.has("d"));
     }
-    if let Some(squeezed) = sets.last().filter(|_| options.has("s")) {
-        text.dedup_by(|byte, previous| byte == previous && squeezed.contains(byte));
+    let mut is_squeezed = [false; 256];
+    if let Some(set) = sets.last().filter(|_| options.has("s")) {
+        (call.pace.bytes(set)).for_each(|byte| is_squeezed[usize::from(byte)] = true);
+    }
+    let mut text = Vec::new();
+    for byte in call.pace.bytes(&call.read("-")?) {
+        let is_kept = |byte: &u8| !is_squeezed[usize::from(*byte)] || text.last() != Some(byte);
+        let replacement = replacements[usize::from(byte)].filter(is_kept);
+        text.extend(replacement);
     }
     call.print(text)
 }
@@ -265,11 +285,6 @@ fn expand_set(call: &Call, set: &str) -> Result<Vec<u8>, Failure> {
             [] => return Ok(members),
         };
     }
-}
-
-pub fn fields(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    text.split(u8::is_ascii_whitespace)
-        .filter(|field| !field.is_empty())
 }
 
 /// Reads C's backslash escapes.
