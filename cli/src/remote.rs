@@ -1,20 +1,14 @@
 //! Talks to a server that `repro serve` runs.
 
-use std::time::Duration;
-
 use anyhow::{Context, Result, bail, ensure};
+use repro_net::Client;
 use repro_runner::Bundle;
 use repro_runner::bundle::MAX_SIZE;
 use serde_json::{Value, json};
-use ureq::http::{Response, StatusCode};
-use ureq::{Agent, Body};
-
-const PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct Remote<'a> {
     address: &'a str,
     token: Option<&'a str>,
-    agent: Agent,
 }
 
 /// The address of a bundle's page, or of its download.
@@ -39,8 +33,7 @@ impl<'a> Link<'a> {
     pub fn download(&self) -> Result<Bundle> {
         let remote = Remote::new(self.server, None);
         let url = remote.url(&format!("bundles/{}/download", self.id));
-        let mut body = remote.check(remote.agent.get(url).call())?;
-        let bundle = Bundle::from_bytes(&body.with_config().limit(MAX_SIZE).read_to_vec()?)?;
+        let bundle = Bundle::from_bytes(&remote.check(Client::default().get(&url, MAX_SIZE))?)?;
         ensure!(
             bundle.id() == self.id,
             "the server sent another bundle than the link names"
@@ -51,14 +44,9 @@ impl<'a> Link<'a> {
 
 impl<'a> Remote<'a> {
     pub fn new(address: &'a str, token: Option<&'a str>) -> Self {
-        let config = Agent::config_builder()
-            .http_status_as_error(false)
-            .timeout_connect(Some(PATIENCE))
-            .timeout_recv_response(Some(PATIENCE));
         Self {
             address: address.trim().trim_end_matches('/'),
             token: token.map(str::trim).filter(|token| !token.is_empty()),
-            agent: config.build().into(),
         }
     }
 
@@ -81,30 +69,27 @@ impl<'a> Remote<'a> {
     }
 
     fn post(&self, call: &str, media_type: &str, body: &[u8]) -> Result<Value> {
-        let mut request = self.agent.post(self.url(call)).content_type(media_type);
-        if let Some(token) = self.token {
-            request = request.header("authorization", format!("Bearer {token}"));
-        }
-        // Without this, a refusal of a large upload would show as a broken pipe.
-        let reply = request.header("expect", "100-continue").send(body);
-        Ok(self.check(reply)?.read_json().unwrap_or_default())
+        let bearer = self.token.map(|token| format!("Bearer {token}"));
+        let mut headers = vec![("content-type", media_type)];
+        headers.extend(bearer.as_deref().map(|bearer| ("authorization", bearer)));
+        let answer = self.check(Client::default().post(&self.url(call), &headers, body))?;
+        Ok(serde_json::from_slice(&answer).unwrap_or_default())
     }
 
     fn url(&self, call: &str) -> String {
         format!("{}/api/v1/{call}", self.address)
     }
 
-    fn check(&self, reply: Result<Response<Body>, ureq::Error>) -> Result<Body> {
+    fn check(&self, answer: Result<Vec<u8>, repro_net::Error>) -> Result<Vec<u8>> {
         let address = self.address;
-        let reply = reply.with_context(|| format!("cannot reach {address}"))?;
-        let (status, mut body) = (reply.status(), reply.into_body());
-        if status == StatusCode::UNAUTHORIZED && self.token.is_none() {
+        let Err(repro_net::Error::Status { status, body, .. }) = answer else {
+            return answer.with_context(|| format!("cannot reach {address}"));
+        };
+        if status == 401 && self.token.is_none() {
             bail!("{address} needs a token; get one from its operator and set REPRO_TOKEN");
-        } else if !status.is_success() {
-            let problem: Value = body.read_json().unwrap_or_default();
-            let detail = problem["detail"].as_str().unwrap_or("it gave no reason");
-            bail!("{address} answered {status}: {detail}");
         }
-        Ok(body)
+        let problem: Value = serde_json::from_slice(&body).unwrap_or_default();
+        let detail = problem["detail"].as_str().unwrap_or("it gave no reason");
+        bail!("{address} answered {status}: {detail}");
     }
 }

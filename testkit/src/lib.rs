@@ -4,6 +4,8 @@
 //! `target/test-home`, so that each is compiled once for all test runs. The value `user` means the
 //! home that `repro` itself uses, where `scripts/first-run` put the starter.
 
+mod server;
+
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::os::unix::fs::symlink;
@@ -15,6 +17,8 @@ use repro_sandbox::Toolchain;
 use repro_sandbox::manifest::Manifest;
 use repro_toolchain::{Error, Home, Mirror, Store};
 use tempfile::TempDir;
+
+pub use server::{Fault, FileServer};
 
 /// The release that `spec` means, such as `22`. `None` means that the test was reported as skipped.
 pub fn toolchain(spec: &str) -> Option<Arc<Toolchain>> {

@@ -15,11 +15,16 @@ pub enum Error {
         path: PathBuf,
         cause: io::Error,
     },
+    /// From `fs_err`, whose messages name the file.
+    #[error(transparent)]
+    File(#[from] io::Error),
+    #[error(transparent)]
+    Git(#[from] repro_git::Error),
     #[error("{what} is not valid: {reason}")]
     Invalid { what: String, reason: String },
     #[error("{what} has format {format}, which is newer than this repro; upgrade repro")]
     NewerFormat { what: String, format: u64 },
-    #[error("cannot fetch {address}: {reason}; check the mirror's address and try again")]
+    #[error("cannot fetch {address}: {reason}")]
     Fetch { address: String, reason: String },
     #[error(
         "{what} has SHA-256 {found}, but {expected} was expected; nothing was installed, so try again or tell the source's owner"
@@ -66,7 +71,7 @@ impl Error {
     }
 }
 
-/// Names the file in an I/O error.
+/// Names the file or program in an I/O error that did not come from `fs_err`.
 pub(crate) trait IoContext<T> {
     fn doing(self, action: &'static str, path: impl AsRef<Path>) -> Result<T>;
 }

@@ -1,64 +1,81 @@
-//! File operations that name the file when they fail.
+//! File operations that `fs_err` lacks.
 
-use std::fs::{self, File};
+use std::cmp::Reverse;
 use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use fs_err::{self as fs, File};
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
-use crate::error::IoContext;
-use crate::{Error, Result};
-
-pub fn create_folder(path: &Path) -> Result<()> {
-    fs::create_dir_all(path).doing("create", path)
-}
+use crate::error::{Error, IoContext, Result};
 
 /// Removes a folder, if it is there.
 pub fn remove_folder(path: &Path) -> Result<()> {
-    removed(fs::remove_dir_all(path), path)
+    removed(fs::remove_dir_all(path))
 }
 
 /// Removes a file, if it is there.
 pub fn remove_file(path: &Path) -> Result<()> {
-    removed(fs::remove_file(path), path)
+    removed(fs::remove_file(path))
 }
 
-fn removed(result: io::Result<()>, path: &Path) -> Result<()> {
+fn removed(result: io::Result<()>) -> Result<()> {
     match result {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-        result => result.doing("remove", path),
+        result => Ok(result?),
     }
 }
 
-/// Removes all that is in a folder but the entry `keep`. Files go first, as they are stamps.
-pub fn empty_folder(folder: &Path, keep: &str) -> Result<()> {
-    let entries = fs::read_dir(folder).doing("read", folder)?.flatten();
-    let paths = entries
-        .filter(|entry| entry.file_name() != keep)
-        .map(|entry| entry.path());
-    let (folders, files): (Vec<_>, Vec<_>) = paths.partition(|path| path.is_dir());
-    files
-        .iter()
-        .try_for_each(|file| fs::remove_file(file).doing("remove", file))?;
-    folders.iter().try_for_each(|inner| remove_folder(inner))
+/// Removes files and folders. Files go first, as they are stamps.
+pub fn remove_all(paths: Vec<PathBuf>) -> Result<()> {
+    let (folders, files): (Vec<_>, Vec<_>) = paths.into_iter().partition(|path| path.is_dir());
+    files.iter().try_for_each(|file| remove_file(file))?;
+    folders.iter().try_for_each(|folder| remove_folder(folder))
 }
 
-pub fn rename(from: &Path, to: &Path) -> Result<()> {
-    fs::rename(from, to).doing("create", to)
+/// Makes `path` a new, empty folder.
+pub fn renew_folder(path: &Path) -> Result<()> {
+    remove_folder(path)?;
+    Ok(fs::create_dir_all(path)?)
+}
+
+/// The entries of a folder, if it is there, whose names are wanted.
+///
+/// `REPRO_HOME` may be a folder that has a user's own `sources` or `builds`. So whatever tidies the
+/// home lists the names that we make, and never empties one of its folders.
+pub fn entries_named(folder: &Path, is_wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let wanted = entries.filter(|entry| entry.file_name().to_str().is_some_and(&is_wanted));
+    wanted.map(|entry| entry.path()).collect()
+}
+
+pub fn is_hex(text: &str, length: usize) -> bool {
+    text.len() == length && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// The files or folders that must go so that the rest, those changed last, fit in `budget` bytes.
+pub fn beyond_budget(mut paths: Vec<PathBuf>, budget: u64) -> Vec<PathBuf> {
+    paths.sort_by_cached_key(|path| Reverse(path.metadata().and_then(|it| it.modified()).ok()));
+    let mut total = 0;
+    paths.retain(|path| {
+        let entries = WalkDir::new(path).into_iter().flatten();
+        let sizes = entries.filter_map(|entry| Some(entry.metadata().ok()?.len()));
+        total += sizes.sum::<u64>();
+        total > budget
+    });
+    paths
 }
 
 pub fn read_text(path: &Path) -> Result<String> {
-    let bytes = fs::read(path).doing("read", path)?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+    Ok(String::from_utf8_lossy(&fs::read(path)?).into_owned())
 }
 
 pub fn copy(from: &Path, to: &Path) -> Result<()> {
-    create_folder(to.parent().unwrap_or(to))?;
-    let mut source = File::open(from).doing("read", from)?;
-    let copied = File::create(to).and_then(|mut target| io::copy(&mut source, &mut target));
-    copied.map(drop).doing("write", to)
+    fs::create_dir_all(to.parent().unwrap_or(to))?;
+    io::copy(&mut File::open(from)?, &mut File::create(to)?)?;
+    Ok(())
 }
 
 pub fn copy_folder(from: &Path, to: &Path) -> Result<()> {
@@ -66,7 +83,7 @@ pub fn copy_folder(from: &Path, to: &Path) -> Result<()> {
         let entry = entry.doing("read", from)?;
         let target = to.join(entry.path().strip_prefix(from).unwrap_or(entry.path()));
         if entry.file_type().is_dir() {
-            create_folder(&target)?;
+            fs::create_dir_all(&target)?;
         } else {
             copy(entry.path(), &target)?;
         }
@@ -76,18 +93,18 @@ pub fn copy_folder(from: &Path, to: &Path) -> Result<()> {
 
 /// Creates a folder and holds it against other processes until the result is dropped.
 pub fn lock(folder: &Path) -> Result<File> {
-    create_folder(folder)?;
-    let file = File::open(folder).doing("open", folder)?;
-    file.lock().doing("lock", folder)?;
+    fs::create_dir_all(folder)?;
+    let file = File::open(folder)?;
+    file.file().lock().doing("lock", folder)?;
     Ok(file)
 }
 
-/// Replaces a file in one step, so that no reader sees half of it.
-pub fn replace(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
+/// Replaces a file of ours in one step, so that no reader sees half of it.
+pub fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let folder = path.parent().unwrap_or(Path::new("."));
-    create_folder(folder)?;
+    fs::create_dir_all(folder)?;
     let mut file = tempfile::Builder::new()
-        .permissions(fs::Permissions::from_mode(0o666))
+        .permissions(std::fs::Permissions::from_mode(0o666))
         .tempfile_in(folder)
         .doing("write in", folder)?;
     write(file.as_file_mut()).doing("write", path)?;
@@ -120,9 +137,7 @@ pub fn sha256_of_reader(mut reader: impl Read) -> io::Result<String> {
 }
 
 pub fn sha256(path: &Path) -> Result<String> {
-    File::open(path)
-        .and_then(sha256_of_reader)
-        .doing("read", path)
+    Ok(sha256_of_reader(File::open(path)?)?)
 }
 
 pub fn check_hash(what: &str, expected: &str, found: String) -> Result<()> {

@@ -67,6 +67,11 @@ impl Home {
         self.cache.join("builds")
     }
 
+    /// Downloads that are not yet whole.
+    pub fn downloads(&self) -> PathBuf {
+        self.cache.join("downloads")
+    }
+
     pub fn config_file(&self) -> PathBuf {
         self.config.join("config.toml")
     }

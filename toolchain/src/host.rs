@@ -10,13 +10,6 @@ use crate::{Error, Result};
 const LLVM_MAJOR: u32 = 22;
 
 /// Fails with one install command for all that is missing. Each pair is a program and its package.
-pub fn require(needs: &[(&str, &str)]) -> Result<()> {
-    let missing = needs
-        .iter()
-        .filter(|(program, _)| which::which(program).is_err());
-    refuse(missing.map(|&(program, package)| (program.to_owned(), package.to_owned())))
-}
-
 fn refuse(missing: impl Iterator<Item = (String, String)>) -> Result<()> {
     let (programs, mut packages): (Vec<_>, Vec<_>) = missing.unzip();
     packages.dedup();

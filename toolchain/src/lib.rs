@@ -8,6 +8,7 @@
 //! ```
 
 mod build;
+mod download;
 mod error;
 mod files;
 mod home;

@@ -1,15 +1,14 @@
 //! Mirrors: a folder or an HTTP address with `index.json` and packs.
 
 use std::fmt;
-use std::fs::{self, File};
-use std::io::{self, Read, Seek, Write};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
+use fs_err::{self as fs, File};
 use repro_sandbox::manifest::Manifest;
 use serde::{Deserialize, Serialize};
 
-use crate::error::IoContext;
+use crate::download::{Location, Pinned};
 use crate::{Amount, Error, Home, Progress, Report, Result, files, pack};
 
 const INDEX: &str = "index.json";
@@ -18,11 +17,7 @@ const MAX_INDEX: u64 = 32 << 20;
 const MAX_PACK: u64 = 2 << 30;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Mirror {
-    Folder(PathBuf),
-    /// An address with no `/` at its end.
-    Http(String),
-}
+pub struct Mirror(Location);
 
 /// One pack in a mirror's index.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -54,7 +49,7 @@ impl Mirror {
         let path = home.config_file();
         let text = match fs::read_to_string(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-            result => result.doing("read", &path)?,
+            result => result?,
         };
         let config: Config =
             toml::from_str(&text).map_err(|error| Error::invalid(path.display(), error))?;
@@ -68,22 +63,13 @@ impl Mirror {
     pub fn parse(location: &str, base: &Path) -> Option<Self> {
         let location = location.trim();
         let location = location.strip_suffix("/index.json").unwrap_or(location);
-        let scheme = location
-            .split_once("://")
-            .map(|(scheme, _)| scheme.to_lowercase());
-        match scheme.as_deref() {
-            _ if location.is_empty() => None,
-            Some("http" | "https") => Some(Self::Http(location.trim_end_matches('/').to_owned())),
-            _ => Some(Self::Folder(
-                base.join(location.trim_start_matches("file://")),
-            )),
-        }
+        Location::parse(location, base).map(Self)
     }
 
     /// What the mirror offers now.
     pub(crate) fn offers(&self, home: &Home) -> Result<Vec<Offer>> {
         let bytes = self.read_index()?;
-        let offers = parse_index(&bytes, &self.address(INDEX))?;
+        let offers = parse_index(&bytes, &self.0.address(INDEX))?;
         if let Some(copy) = self.index_copy(home) {
             // The copy only saves a request later, so a read-only home is no reason to fail.
             let _ = files::update(&copy, bytes);
@@ -100,107 +86,41 @@ impl Mirror {
         parse_index(&bytes, INDEX).ok()
     }
 
-    /// Fetches a pack into a nameless file in `folder`, so that even a kill leaves nothing behind.
-    pub(crate) fn download(&self, offer: &Offer, folder: &Path, report: Report) -> Result<File> {
+    pub(crate) fn download(&self, offer: &Offer, home: &Home, report: Report) -> Result<File> {
         let total = offer.size;
         if total > MAX_PACK {
-            return Err(self.failure(&offer.file, "it is larger than the limit of 2 GiB"));
+            return Err(self
+                .0
+                .failure(&offer.file, "it is larger than the limit of 2 GiB"));
         }
-        let mut source = self
-            .open(&offer.file, Duration::from_secs(3600))?
-            .take(total + 1);
-        let mut file = tempfile::tempfile_in(folder).doing("write in", folder)?;
-        let phase = &format!("Downloading {}", offer.manifest.name);
-        let mut buffer = vec![0; 1 << 16];
-        let mut done = 0;
-        let cut_off = |done, cause: &dyn fmt::Display| {
-            let reason = format!("it was cut off after {done} of {total} bytes ({cause})");
-            self.failure(&offer.file, reason)
+        let pack = Pinned {
+            path: &offer.file,
+            size: total,
+            sha256: &offer.sha256,
         };
-        loop {
-            let length = source
-                .read(&mut buffer)
-                .map_err(|error| cut_off(done, &error))?;
-            if length == 0 {
-                break;
-            }
-            file.write_all(&buffer[..length])
-                .doing("save the download in", folder)?;
-            done += length as u64;
+        let phase = &format!("Downloading {}", offer.manifest.name);
+        self.0.fetch(&pack, home, &|done| {
             let amount = Amount::Bytes { done, total };
             report(Progress { phase, amount });
-        }
-        if done < total {
-            return Err(cut_off(done, &"the file ended early"));
-        }
-        let found = file.rewind().and_then(|()| files::sha256_of_reader(&file));
-        let found = found.doing("read in", folder)?;
-        files::check_hash(&self.address(&offer.file), &offer.sha256, found)?;
-        file.rewind().doing("read in", folder)?;
-        Ok(file)
+        })
     }
 
     fn read_index(&self) -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        self.open(INDEX, Duration::from_secs(60))?
-            .take(MAX_INDEX)
-            .read_to_end(&mut bytes)
-            .map_err(|error| self.failure(INDEX, error))?;
-        Ok(bytes)
+        self.0.read(INDEX, MAX_INDEX)
     }
 
     fn index_copy(&self, home: &Home) -> Option<PathBuf> {
-        let Self::Http(address) = self else {
+        let Location::Http(address) = &self.0 else {
             return None;
         };
         let name = format!("{}.json", &files::sha256_of_bytes(address)[..16]);
         Some(home.cache().join("indexes").join(name))
     }
-
-    fn open(&self, file: &str, patience: Duration) -> Result<Box<dyn Read>> {
-        match self {
-            Self::Folder(folder) => match File::open(folder.join(file)) {
-                Ok(opened) => Ok(Box::new(opened)),
-                Err(error) => Err(self.failure(file, error)),
-            },
-            Self::Http(address) => {
-                let response = ureq::get(format!("{address}/{file}"))
-                    .config()
-                    .timeout_connect(Some(Duration::from_secs(15)))
-                    .timeout_recv_response(Some(Duration::from_secs(30)))
-                    .timeout_recv_body(Some(patience))
-                    .build()
-                    .call()
-                    .map_err(|error| self.failure(file, error))?;
-                Ok(Box::new(response.into_body().into_reader()))
-            }
-        }
-    }
-
-    fn address(&self, file: &str) -> String {
-        format!("{self}/{file}")
-    }
-
-    fn failure(&self, file: &str, reason: impl ToString) -> Error {
-        Error::Fetch {
-            address: self.address(file),
-            reason: reason.to_string(),
-        }
-    }
 }
 
-/// Shows the location without any password in it.
 impl fmt::Display for Mirror {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Folder(folder) => folder.display().fmt(formatter),
-            Self::Http(address) => {
-                let (scheme, rest) = address.split_once("://").unwrap_or(("http", address));
-                let authority = rest.split('/').next().unwrap_or(rest);
-                let host = authority.rfind('@').map_or(0, |at| at + 1);
-                write!(formatter, "{scheme}://{}", &rest[host..])
-            }
-        }
+        self.0.fmt(formatter)
     }
 }
 
@@ -213,17 +133,14 @@ pub(crate) fn publish(toolchain: &Path, folder: &Path) -> Result<Offer> {
     let index_path = folder.join(INDEX);
     let mut toolchains = match fs::read(&index_path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
-        bytes => parse_index(
-            &bytes.doing("read", &index_path)?,
-            &index_path.to_string_lossy(),
-        )?,
+        bytes => parse_index(&bytes?, &index_path.to_string_lossy())?,
     };
     let file = format!("{}.tar.zst", manifest.name);
     let path = folder.join(&file);
     files::replace(&path, |output| pack::write(toolchain, &manifest, output))?;
     let offer = Offer {
         file,
-        size: fs::metadata(&path).doing("read", &path)?.len(),
+        size: fs::metadata(&path)?.len(),
         sha256: files::sha256(&path)?,
         manifest,
     };

@@ -1,9 +1,9 @@
 //! Reading and writing toolchain packs.
 
-use std::fs;
 use std::io::{self, Read, Write};
 use std::path::{Component, Path};
 
+use fs_err as fs;
 use repro_sandbox::manifest::Manifest;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -67,7 +67,7 @@ pub fn check_manifest(manifest: &Manifest, what: &str) -> Result<()> {
 /// The manifest of an unpacked pack.
 pub fn read_manifest(folder: &Path) -> Result<Manifest> {
     let path = folder.join(Manifest::FILE_NAME);
-    let bytes = fs::read(&path).doing("read", &path)?;
+    let bytes = fs::read(&path)?;
     let what = path.display().to_string();
     let manifest = parse_versioned(&bytes, &what, Manifest::FORMAT)?;
     check_manifest(&manifest, &what)?;
@@ -83,7 +83,7 @@ pub fn unpack(pack: impl Read, expected: &Manifest, folder: &Path) -> Result<()>
     let damaged = |error: io::Error| Error::invalid(&what, error);
     let mut decoder = zstd::Decoder::new(pack).map_err(damaged)?;
     decoder.window_log_max(WINDOW_LOG).map_err(damaged)?;
-    files::create_folder(&folder.join(ROOT))?;
+    fs::create_dir_all(folder.join(ROOT))?;
     let mut archive = tar::Archive::new(decoder.take(MAX_UNPACKED));
     for entry in archive.entries().map_err(damaged)? {
         let mut entry = entry.map_err(damaged)?;
@@ -98,7 +98,7 @@ pub fn unpack(pack: impl Read, expected: &Manifest, folder: &Path) -> Result<()>
         }
         let target = folder.join(&path);
         if kind.is_file() && belongs(expected, &path) {
-            files::create_folder(target.parent().unwrap_or(folder))?;
+            fs::create_dir_all(target.parent().unwrap_or(folder))?;
             fs::File::create(&target)
                 .and_then(|mut file| io::copy(&mut entry, &mut file))
                 .doing("unpack", &target)?;

@@ -1,12 +1,11 @@
 //! The toolchains that are installed, and those that a mirror can supply.
 
-use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use fs_err as fs;
 use repro_sandbox::manifest::Manifest;
 
-use crate::error::IoContext;
 use crate::progress::begin;
 use crate::{Error, Home, Mirror, Offer, Report, Result, files, mirror, pack};
 
@@ -47,11 +46,11 @@ impl Store {
         let parent = self.home.toolchains();
         let entries = match fs::read_dir(&parent) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-            entries => entries.doing("read", &parent)?,
+            entries => entries?,
         };
         let mut manifests = Vec::new();
         for entry in entries {
-            let name = entry.doing("read", &parent)?.file_name();
+            let name = entry?.file_name();
             if let Some(folder) = name.to_str().and_then(|name| self.folder(name)) {
                 let time =
                     fs::metadata(folder.join(Manifest::FILE_NAME)).and_then(|file| file.modified());
@@ -137,8 +136,7 @@ impl Store {
         let manifest = &offer.manifest;
         pack::check_format(manifest.format.into(), name, Manifest::FORMAT)?;
         let parent = self.home.toolchains();
-        files::create_folder(&parent)?;
-        let download = mirror.download(&offer, &parent, report)?;
+        let download = mirror.download(&offer, &self.home, report)?;
         begin(report, &format!("Unpacking {name}"));
         let _lock = files::lock(&parent)?;
         match self.folder(name) {
@@ -183,10 +181,15 @@ impl Store {
     fn place(&self, name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
         let stage = self.home.toolchains().join(".incoming");
         let folder = self.home.toolchains().join(name);
-        files::remove_folder(&stage)?;
-        files::create_folder(&stage)?;
+        if folder.exists() && self.folder(name).is_none() && fs::remove_dir(&folder).is_err() {
+            let folder = folder.display();
+            return Err(Error::Request(format!(
+                "{folder} is not a toolchain, so it is not replaced; move it away"
+            )));
+        }
+        files::renew_folder(&stage)?;
         let placed =
-            fill(&stage).and_then(|()| self.retire(&folder, || files::rename(&stage, &folder)));
+            fill(&stage).and_then(|()| self.retire(&folder, || Ok(fs::rename(&stage, &folder)?)));
         files::remove_folder(&stage)?;
         placed.map(|()| folder)
     }
@@ -197,7 +200,7 @@ impl Store {
         let bin = self.home.toolchains().join(".outgoing");
         files::remove_folder(&bin)?;
         if folder.exists() {
-            files::rename(folder, &bin)?;
+            fs::rename(folder, &bin)?;
         }
         replace()?;
         files::remove_folder(&bin)?;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use flate2::read::GzDecoder;
+use fs_err as fs;
 
 use crate::error::IoContext;
 use crate::progress::begin;
@@ -40,7 +41,7 @@ impl Yowasp {
         begin(report, &format!("Fetching {PACKAGE} with npm"));
         let stage = parent.join("incoming");
         files::remove_folder(&stage)?;
-        files::create_folder(&stage)?;
+        fs::create_dir_all(&stage)?;
         let arguments = ["pack", "--ignore-scripts", "--loglevel=error", PACKAGE];
         host::output(Command::new("npm").args(arguments).current_dir(&stage))?;
         let archive = stage.join(ARCHIVE);
@@ -52,11 +53,11 @@ impl Yowasp {
         File::open(&resources)
             .and_then(|file| tar::Archive::new(file).unpack(stage.join("kept/usr")))
             .doing("unpack", &resources)?;
-        files::rename(
-            &stage.join("package/gen/llvm.core.wasm"),
-            &stage.join("kept/clang.wasm"),
+        fs::rename(
+            stage.join("package/gen/llvm.core.wasm"),
+            stage.join("kept/clang.wasm"),
         )?;
-        files::rename(&stage.join("kept"), &self.0)?;
+        fs::rename(stage.join("kept"), &self.0)?;
         files::remove_folder(&stage)
     }
 

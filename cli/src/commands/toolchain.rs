@@ -46,7 +46,7 @@ enum Action {
         source: Option<PathBuf>,
     },
     /// Build a toolchain from a release, a commit or a work tree, and print its name
-    Build(Build),
+    Build(BuildFlags),
     /// Add an installed toolchain to the mirror in a folder
     Publish {
         #[arg(value_name = "TOOLCHAIN")]
@@ -59,7 +59,7 @@ enum Action {
 }
 
 #[derive(clap::Args)]
-struct Build {
+struct BuildFlags {
     /// A release such as 22, fetched from Debian's sources
     #[arg(required_unless_present = "source", conflicts_with_all = ["source", "commit"])]
     release: Option<String>,
@@ -140,7 +140,7 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
     Ok(Exit::Success)
 }
 
-impl Build {
+impl BuildFlags {
     fn into_request(self) -> Request {
         let origin = match (self.source, self.commit) {
             (Some(repository), Some(revision)) => Origin::Commit {

@@ -1,9 +1,9 @@
 //! Runs LLVM's own CMake: for the guest, and natively for TableGen.
 
-use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use fs_err as fs;
 use walkdir::WalkDir;
 
 use super::Request;

@@ -1,16 +1,17 @@
 //! Fetches a release's source with apt, through a private sources list that needs no root.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::error::IoContext;
+use fs_err as fs;
+
 use crate::progress::begin;
 use crate::{Error, Home, Report, Result, files, host};
 
 /// Suites that hold the releases which this machine's own suite lacks.
 const OTHER_SUITES: [&str; 3] = ["bookworm", "trixie", "sid"];
+const STAGE: &str = "apt-partial";
 const KEYRING: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
 const ADVICE: &str = "download the release's llvm-project tarball and pass it with --source";
 
@@ -49,7 +50,12 @@ pub fn fetch(home: &Home, release: &str, report: Report) -> Result<PathBuf> {
 /// Deletes the archives that were fetched.
 pub fn clean(home: &Home) -> Result<()> {
     let _lock = files::lock(&folder(home))?;
-    files::empty_folder(&folder(home), "")
+    let is_ours = |name: &str| {
+        (name.starts_with("llvm-toolchain-") && name.contains(".orig.tar."))
+            || name.starts_with("tests-llvm-toolchain-")
+            || matches!(name, "tests-partial" | STAGE)
+    };
+    files::remove_all(files::entries_named(&folder(home), is_ours))
 }
 
 fn folder(home: &Home) -> PathBuf {
@@ -57,7 +63,7 @@ fn folder(home: &Home) -> PathBuf {
 }
 
 fn find(folder: &Path, package: &str) -> Result<Option<(PathBuf, String)>> {
-    let mut entries = fs::read_dir(folder).doing("read", folder)?.flatten();
+    let mut entries = fs::read_dir(folder)?.flatten();
     Ok(entries.find_map(|entry| {
         let name = entry.file_name();
         let version = name.to_str()?.strip_prefix(package)?.strip_prefix('_')?;
@@ -75,9 +81,9 @@ fn download(folder: &Path, package: &str) -> Result<(PathBuf, String)> {
             format!("releases come from Debian's archive, which apt here does not use; {ADVICE}");
         return Err(Error::Request(message));
     };
-    let stage = folder.join("apt");
+    let stage = folder.join(STAGE);
     for part in ["lists/partial", "none"] {
-        files::create_folder(&stage.join(part))?;
+        fs::create_dir_all(stage.join(part))?;
     }
     let others = OTHER_SUITES.map(|suite| (main.clone(), suite.to_owned()));
     let mut cause = String::new();
@@ -93,7 +99,7 @@ fn download(folder: &Path, package: &str) -> Result<(PathBuf, String)> {
         match (fetched, find(&stage, package)?) {
             (Ok(_), Some((archive, version))) => {
                 let kept = folder.join(archive.file_name().unwrap_or_default());
-                files::rename(&archive, &kept)?;
+                fs::rename(&archive, &kept)?;
                 files::remove_folder(&stage)?;
                 return Ok((kept, version));
             }

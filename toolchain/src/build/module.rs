@@ -10,7 +10,7 @@ use regex::Regex;
 
 use super::flags::{self, text};
 use super::graph::{Compilation, Graph};
-use super::ninja::{NinjaFile, OUT, Step, compile_line, shell_line};
+use super::ninja::{Edge, NinjaFile, OUT, compile_line, shell_line};
 use super::precompiled;
 use super::workshop::{GUEST, Workshop};
 use crate::{Error, Result, files};
@@ -21,7 +21,7 @@ const OPT_LIBRARY: &str = "lib/libLLVMOptDriver.a";
 const CLANG_OPTIONS: &str = "clangCodeGen.dir/BackendUtil.cpp.o";
 const MAIN: &str = "__main_argc_argv";
 
-pub struct Plan<'a> {
+pub struct Linkage<'a> {
     graph: &'a Graph,
     tools: Vec<Tool>,
     units: Vec<Unit>,
@@ -44,10 +44,10 @@ struct Unit {
     is_library: bool,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> Linkage<'a> {
     /// `tools` holds the names of each tool, its own first.
     pub fn new(graph: &'a Graph, tools: Vec<Vec<String>>, lto: bool) -> Result<Self> {
-        let mut plan = Self {
+        let mut linkage = Self {
             graph,
             tools: Vec::new(),
             units: Vec::new(),
@@ -74,17 +74,17 @@ impl<'a> Plan<'a> {
                 .iter()
                 .find(|member| member.ends_with(CLANG_OPTIONS))
             {
-                units.push(plan.add_unit("clang_options", vec![object.clone()], true));
+                units.push(linkage.add_unit("clang_options", vec![object.clone()], true));
             }
-            units.push(plan.add_unit(&format!("tool_{}", names[0]), program.objects, false));
-            plan.members.extend(
+            units.push(linkage.add_unit(&format!("tool_{}", names[0]), program.objects, false));
+            linkage.members.extend(
                 members
                     .into_iter()
                     .filter(|member| !member.ends_with(CLANG_OPTIONS)),
             );
-            plan.tools.push(Tool { names, units });
+            linkage.tools.push(Tool { names, units });
         }
-        Ok(plan)
+        Ok(linkage)
     }
 
     fn add_unit(&mut self, name: &str, objects: Vec<String>, is_library: bool) -> String {
@@ -115,11 +115,11 @@ impl<'a> Plan<'a> {
                 .iter()
                 .map(|unit| self.add_unit_steps(workshop, &mut ninja, unit)),
         );
-        ninja.add(Step {
+        ninja.add(Edge {
             output: &format!("{OUT}/compiled"),
             inputs: &first_round,
             command: format!("touch {OUT}/compiled"),
-            ..Step::default()
+            ..Edge::default()
         });
         let module = self.add_link(workshop, &mut ninja, members)?;
         let file = format!("{OUT}/build.ninja");
@@ -166,7 +166,7 @@ impl<'a> Plan<'a> {
                 command = precompiled::with_fallback(&command, header);
                 inputs.push(header.clone());
             }
-            ninja.add(Step {
+            ninja.add(Edge {
                 output: &output,
                 inputs: &inputs,
                 command,
@@ -182,7 +182,7 @@ impl<'a> Plan<'a> {
         let add = |object: &String| {
             let compilation = self.graph.compilation(object);
             let output = format!("{OUT}/units/{}/{object}.bc", unit.name);
-            ninja.add(Step {
+            ninja.add(Edge {
                 output: &output,
                 inputs: std::slice::from_ref(&compilation.source),
                 command: compile_line(&compilation.words, &compilation.source, &output)
@@ -199,14 +199,14 @@ impl<'a> Plan<'a> {
             true => String::new(),
             false => format!("-passes=internalize -internalize-public-api-list={MAIN}"),
         };
-        ninja.add(Step {
+        ninja.add(Edge {
             output: &output,
             inputs: &inputs,
             command: format!(
                 "{link} {} -o {output}.bc && {opt} -S {passes} {output}.bc -o {output}",
                 shell_line(&inputs)
             ),
-            ..Step::default()
+            ..Edge::default()
         });
         output
     }
@@ -229,7 +229,7 @@ impl<'a> Plan<'a> {
                 text(workshop.guest().join(name)),
                 format!("{OUT}/guest/{name}.o"),
             );
-            ninja.add(Step {
+            ninja.add(Edge {
                 output: &output,
                 command: compile_line(&c, &source, &output),
                 inputs: &[source],
@@ -245,11 +245,11 @@ impl<'a> Plan<'a> {
         for unit in &self.units {
             let (source, output) = (unit_file(&unit.name, "ll"), unit_file(&unit.name, "o"));
             let program = workshop.compilers.path(program);
-            ninja.add(Step {
+            ninja.add(Edge {
                 output: &output,
                 command: shell_line(&[&[&*program], mode, &[&source, "-o", &output]].concat()),
                 inputs: &[source],
-                ..Step::default()
+                ..Edge::default()
             });
             objects.push(output);
         }
@@ -268,7 +268,7 @@ impl<'a> Plan<'a> {
         arguments.extend(flags::libraries(workshop));
         let (response, output) = (format!("{OUT}/link.rsp"), format!("{OUT}/llvm.wasm"));
         files::update(&workshop.wasm().join(&response), shell_line(&arguments))?;
-        ninja.add(Step {
+        ninja.add(Edge {
             output: &output,
             command: shell_line(&[
                 &workshop.compilers.path("wasm-ld"),
@@ -277,7 +277,7 @@ impl<'a> Plan<'a> {
                 &output,
             ]),
             inputs: &[objects, members, vec![response]].concat(),
-            ..Step::default()
+            ..Edge::default()
         });
         Ok(output)
     }

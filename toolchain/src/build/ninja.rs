@@ -9,7 +9,7 @@ pub struct NinjaFile(String);
 
 /// One command of the build.
 #[derive(Default)]
-pub struct Step<'a> {
+pub struct Edge<'a> {
     pub output: &'a str,
     pub inputs: &'a [String],
     pub command: String,
@@ -24,17 +24,17 @@ impl NinjaFile {
         ))
     }
 
-    pub fn add(&mut self, step: Step) {
+    pub fn add(&mut self, edge: Edge) {
         let escape = |path: &str| {
             path.replace('$', "$$")
                 .replace(' ', "$ ")
                 .replace(':', "$:")
         };
-        let inputs: Vec<_> = step.inputs.iter().map(|input| escape(input)).collect();
-        let output = escape(step.output);
+        let inputs: Vec<_> = edge.inputs.iter().map(|input| escape(input)).collect();
+        let output = escape(edge.output);
         self.0 += &format!("build {output}: run {}\n", inputs.join(" "));
-        self.0 += &format!("  line = {}\n", step.command.replace('$', "$$"));
-        if step.lists_headers {
+        self.0 += &format!("  line = {}\n", edge.command.replace('$', "$$"));
+        if edge.lists_headers {
             self.0 += &format!("  deps = gcc\n  depfile = {output}.d\n");
         }
     }

@@ -1,25 +1,26 @@
 //! The steps of a build, in order.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 
+use fs_err as fs;
 use repro_sandbox::Toolchain;
 use repro_sandbox::manifest::{Abi, Manifest, Module};
 
 use super::graph::Graph;
-use super::module::Plan;
-use super::source::{Source, Version};
-use super::workshop::Workshop;
+use super::module::Linkage;
+use super::source::{Sources, Version};
+use super::workshop::{KEY_LENGTH, Workshop};
 use super::{Origin, Request, Variant, cmake, debian, flags, smoke};
-use crate::error::IoContext;
 use crate::host::Compilers;
 use crate::progress::begin;
 use crate::tools::{ALIASES, program_of};
 use crate::yowasp::Yowasp;
-use crate::{Error, Report, Result, Store, TEST_TOOLS, files, pack};
+use crate::{Error, Report, Result, Store, TEST_TOOLS, download, files, pack};
 
 const DEFAULT_TARGETS: [&str; 3] = ["AMDGPU", "SPIRV", "X86"];
+/// The disk space for build folders, beyond which a new build empties the oldest.
+const BUILDS_BUDGET: u64 = 20 << 30;
 const MODULE: &str = "llvm.wasm";
 
 /// A toolchain that is made but not yet installed. It holds its build folder.
@@ -44,13 +45,8 @@ impl Store {
     /// Deletes build folders and downloaded sources, apart from those in use, and the native code
     /// of other releases of this program. Toolchains stay.
     pub fn clean(&self) -> Result<()> {
-        for entry in fs::read_dir(self.home().builds())
-            .into_iter()
-            .flatten()
-            .flatten()
-        {
-            Workshop::clear_if_idle(&entry.path())?;
-        }
+        Workshop::trim(self.home(), 0)?;
+        download::trim(self.home(), 0);
         for manifest in self.installed()? {
             if let Some(folder) = self.folder(&manifest.name) {
                 Toolchain::open(&folder, &self.home().compiled())?.remove_stale_code()?;
@@ -69,7 +65,7 @@ impl Store {
         {
             return Ok(None);
         }
-        let commit = Source::locate(&request.origin, self.home(), report)?
+        let commit = Sources::locate(&request.origin, self.home(), report)?
             .record
             .commit;
         Ok(self.installed()?.into_iter().find(|built| {
@@ -87,12 +83,13 @@ impl Store {
         check(request)?;
         let yowasp = Yowasp::in_home(self.home());
         let compilers = Compilers::find(yowasp.needs())?;
-        let mut source = Source::locate(&request.origin, self.home(), report)?;
+        let mut source = Sources::locate(&request.origin, self.home(), report)?;
         yowasp.fetch(report)?;
-        let key = &files::sha256_of_bytes(flags::text(&source.path))[..12];
+        let key = &files::sha256_of_bytes(flags::text(&source.path))[..KEY_LENGTH];
         let lto = if request.lto { "-lto" } else { "" };
         let folder = (self.home().builds()).join(format!("{key}{}{lto}", request.variant.suffix()));
         let workshop = Workshop::enter(folder, compilers, yowasp.sysroot(), request.jobs, report)?;
+        Workshop::trim(self.home(), BUILDS_BUDGET)?;
 
         begin(report, "Reading the source");
         source.copy_to(&workshop.source())?;
@@ -102,14 +99,14 @@ impl Store {
         let projects = projects(&tools, &workshop.source());
         cmake::configure_guest(&workshop, &projects, &targets, request)?;
         let graph = Graph::read(&workshop.wasm())?;
-        let plan = Plan::new(&graph, tools.clone(), request.lto)?;
+        let linkage = Linkage::new(&graph, tools.clone(), request.lto)?;
         let has_clang = tools.iter().any(|names| names[0] == "clang");
-        generate(&workshop, &graph, &plan, has_clang)?;
-        let module = plan.build(&workshop)?;
+        generate(&workshop, &graph, &linkage, has_clang)?;
+        let module = linkage.build(&workshop)?;
 
         targets.retain(|target| {
             let folder = format!("lib/Target/{target}/");
-            plan.objects().any(|object| object.starts_with(&folder))
+            linkage.objects().any(|object| object.starts_with(&folder))
         });
         let mut manifest = Manifest {
             format: Manifest::FORMAT,
@@ -143,7 +140,7 @@ impl Store {
 
         let folder = workshop.folder.join("pack");
         files::remove_folder(&folder)?;
-        files::create_folder(&folder.join(pack::ROOT))?;
+        fs::create_dir_all(folder.join(pack::ROOT))?;
         files::copy(&module, &folder.join(MODULE))?;
         files::copy(
             &workshop.source().join("llvm/LICENSE.TXT"),
@@ -224,9 +221,9 @@ fn check(request: &Request) -> Result<()> {
     }
 }
 
-/// Builds TableGen if the plan needs it, then runs CMake's generators.
-fn generate(workshop: &Workshop, graph: &Graph, plan: &Plan, has_clang: bool) -> Result<()> {
-    let mut targets = graph.prerequisites(plan.objects());
+/// Builds TableGen if the linkage needs it, then runs CMake's generators.
+fn generate(workshop: &Workshop, graph: &Graph, linkage: &Linkage, has_clang: bool) -> Result<()> {
+    let mut targets = graph.prerequisites(linkage.objects());
     if has_clang {
         // Headers that an earlier commit had would otherwise stay.
         files::remove_folder(&workshop.wasm().join("lib/clang"))?;
@@ -274,7 +271,7 @@ fn tool_names(requested: &[String], version: &Version) -> Vec<Vec<String>> {
 /// The back ends as the source spells them.
 fn target_names(requested: &[String], source: &Path) -> Result<Vec<String>> {
     let folder = source.join("llvm/lib/Target");
-    let entries = fs::read_dir(&folder).doing("read", &folder)?.flatten();
+    let entries = fs::read_dir(&folder)?.flatten();
     let mut known: Vec<_> = entries
         .filter(|entry| entry.path().is_dir())
         .map(|entry| flags::text(entry.file_name()))

@@ -1,14 +1,14 @@
 //! Precompiled headers, chosen from what each group of sources includes most.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::sync::LazyLock;
 
+use fs_err as fs;
 use regex::{Regex, RegexSet};
 
 use super::flags::text;
 use super::graph::Compilation;
-use super::ninja::{NinjaFile, OUT, Step, compile_line};
+use super::ninja::{Edge, NinjaFile, OUT, compile_line};
 use super::workshop::Workshop;
 use crate::{Result, files};
 
@@ -69,7 +69,7 @@ pub fn add(
     let mut words = members[0].words.clone();
     words.retain(|word| !word.ends_with("_EXPORTS"));
     words.extend(["-fpch-instantiate-templates", "-xc++-header"].map(String::from));
-    ninja.add(Step {
+    ninja.add(Edge {
         output: &output,
         command: format!("{} || : >{output}", compile_line(&words, &header, &output)),
         inputs: &[header],

@@ -1,11 +1,13 @@
 //! Where the source comes from, and what a manifest says about it.
 
-use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use flate2::read::MultiGzDecoder;
+use fs_err::{self as fs, File};
+use liblzma::read::XzDecoder;
 use regex::Regex;
+use repro_git::Repository;
 use repro_sandbox::manifest;
 
 use super::flags::text;
@@ -15,7 +17,7 @@ use crate::error::IoContext;
 use crate::{Error, Home, Report, Result, files, host};
 
 /// An origin that was found and pinned down.
-pub struct Source {
+pub struct Sources {
     pub path: PathBuf,
     pub record: manifest::Source,
     kind: Kind,
@@ -33,15 +35,13 @@ pub struct Version {
     pub is_final: bool,
 }
 
-impl Source {
+impl Sources {
     pub fn locate(origin: &Origin, home: &Home, report: Report) -> Result<Self> {
         let mut source = match origin {
             Origin::Release(release) => {
                 return Self::archive(debian::fetch(home, release, report)?);
             }
-            Origin::Path(path) if path.is_file() => {
-                Self::archive(path.canonicalize().doing("read", path)?)?
-            }
+            Origin::Path(path) if path.is_file() => Self::archive(fs::canonicalize(path)?)?,
             Origin::Path(path) => Self::folder(path)?,
             Origin::Commit {
                 repository,
@@ -63,7 +63,7 @@ impl Source {
     }
 
     fn folder(given: &Path) -> Result<Self> {
-        let path = given.canonicalize().doing("read", given)?;
+        let path = fs::canonicalize(given)?;
         // People also name `llvm-project/llvm`, as they do to CMake.
         let root = path
             .ancestors()
@@ -72,23 +72,20 @@ impl Source {
         let path = root.ok_or_else(|| not_llvm(given))?.to_owned();
         let mut record = manifest::Source::default();
         if path.join(".git").exists() {
-            host::require(&[("git", "git")])?;
-            record.commit = Some(resolve(&path, "HEAD")?);
-            let mut status = git(&path);
-            status
-                .args(["status", "--porcelain", "--untracked-files=normal", "--"])
-                .args(PARTS);
-            record.modified = !host::output(status.args(exclusions()))?.is_empty();
+            let repository = Repository::at(&path);
+            record.commit = Some(repository.resolve("HEAD")?);
+            let status = ["status", "--porcelain", "--untracked-files=normal", "--"];
+            let status = status.into_iter().chain(PARTS).map(String::from);
+            record.modified = !repository.output(status.chain(exclusions()))?.is_empty();
         }
         let kind = Kind::Folder;
         Ok(Self { path, record, kind })
     }
 
     fn commit(repository: &Path, revision: &str) -> Result<Self> {
-        host::require(&[("git", "git")])?;
-        let path = repository.canonicalize().doing("read", repository)?;
-        let commit = resolve(&path, revision)?;
-        let top = host::output(git(&path).args(["rev-parse", "--show-toplevel"]));
+        let path = fs::canonicalize(repository)?;
+        let commit = Repository::at(&path).resolve(revision)?;
+        let top = Repository::at(&path).output(["rev-parse", "--show-toplevel"]);
         let record = manifest::Source {
             commit: Some(commit.clone()),
             ..Default::default()
@@ -118,15 +115,13 @@ impl Source {
             }
             Kind::Archive => self.unpack(&mut tree)?,
             Kind::Commit(commit) => {
-                let parts = host::output(
-                    git(&self.path)
-                        .args(["ls-tree", "--name-only", commit, "--"])
-                        .args(PARTS),
-                )?;
+                let repository = Repository::at(&self.path);
+                let listing = ["ls-tree", "--name-only", commit, "--"];
+                let parts = repository.output(listing.into_iter().chain(PARTS))?;
                 if parts.is_empty() {
                     return Err(not_llvm(&self.path));
                 }
-                let mut command = git(&self.path);
+                let mut command = repository.command();
                 command.args(["archive", "--format=tar", "--prefix=top/", commit, "--"]);
                 self.take_output(command.args(parts.lines()).args(exclusions()), &mut tree)?;
             }
@@ -139,7 +134,7 @@ impl Source {
     }
 
     fn unpack(&self, tree: &mut Tree) -> Result<()> {
-        let file = File::open(&self.path).doing("read", &self.path)?;
+        let file = File::open(&self.path)?;
         match self
             .path
             .extension()
@@ -151,13 +146,7 @@ impl Source {
                 zstd::Decoder::new(file).doing("read", &self.path)?,
                 &self.path,
             ),
-            Some("xz" | "txz") => {
-                host::require(&[("xz", "xz-utils")])?;
-                self.take_output(
-                    Command::new("xz").args(["-dc", "-T0"]).arg(&self.path),
-                    tree,
-                )
-            }
+            Some("xz" | "txz") => tree.take_tar(XzDecoder::new_multi_decoder(file), &self.path),
             _ => Err(Error::invalid(
                 self.path.display(),
                 "expected a folder, or a .tar, .tar.gz, .tar.xz or .tar.zst file",
@@ -215,28 +204,6 @@ impl Version {
             is_final: part("SUFFIX").is_none_or(|suffix| suffix.is_empty()),
         })
     }
-}
-
-fn git(repository: &Path) -> Command {
-    let mut command = Command::new("git");
-    command.arg("--no-optional-locks").arg("-C").arg(repository);
-    command
-}
-
-fn resolve(repository: &Path, revision: &str) -> Result<String> {
-    let revision_as_commit = format!("{revision}^{{commit}}");
-    let arguments = [
-        "rev-parse",
-        "--verify",
-        "--end-of-options",
-        &revision_as_commit,
-    ];
-    host::output(git(repository).args(arguments)).map_err(|error| {
-        Error::Request(format!(
-            "{revision:?} is not a commit in {}; {error}",
-            repository.display()
-        ))
-    })
 }
 
 fn exclusions() -> impl Iterator<Item = String> {

@@ -5,11 +5,11 @@
 //! cause needless work.
 
 use std::collections::HashSet;
-use std::fs;
 use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
+use fs_err as fs;
 use walkdir::WalkDir;
 
 use crate::error::IoContext;
@@ -59,7 +59,7 @@ impl Tree {
                 entry => entry.doing("read", checkout)?,
             };
             if entry.file_type().is_file() {
-                let content = fs::read(entry.path()).doing("read", entry.path())?;
+                let content = fs::read(entry.path())?;
                 let mode = entry
                     .metadata()
                     .doing("read", entry.path())?
@@ -95,14 +95,14 @@ impl Tree {
 
     /// Removes every file that was not taken, and the folders that this leaves empty.
     pub fn finish(self) -> Result<()> {
-        files::create_folder(&self.folder)?;
+        fs::create_dir_all(&self.folder)?;
         for entry in WalkDir::new(&self.folder).min_depth(1).contents_first(true) {
             let entry = entry.doing("read", &self.folder)?;
             if entry.file_type().is_dir() {
                 // This fails, as it should, when the folder still has files.
                 let _ = fs::remove_dir(entry.path());
             } else if !self.wanted.contains(entry.path()) {
-                fs::remove_file(entry.path()).doing("remove", entry.path())?;
+                fs::remove_file(entry.path())?;
             }
         }
         Ok(())
@@ -115,13 +115,12 @@ impl Tree {
             if target.is_dir() {
                 files::remove_folder(&target)?;
             } else if let Some(file) = target.ancestors().skip(1).find(|path| path.is_file()) {
-                fs::remove_file(file).doing("remove", file)?;
+                fs::remove_file(file)?;
             }
-            files::create_folder(target.parent().unwrap_or(&self.folder))?;
-            fs::write(&target, content).doing("write", &target)?;
+            fs::create_dir_all(target.parent().unwrap_or(&self.folder))?;
+            fs::write(&target, content)?;
             if mode & 0o100 != 0 {
-                fs::set_permissions(&target, fs::Permissions::from_mode(0o755))
-                    .doing("write", &target)?;
+                fs::set_permissions(&target, std::fs::Permissions::from_mode(0o755))?;
             }
         }
         self.wanted.insert(target);

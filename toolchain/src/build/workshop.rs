@@ -1,17 +1,18 @@
 //! A build folder, which is kept between builds, and the running of long commands in it.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{File, TryLockError};
 use std::io::{self, BufRead, BufReader, Write};
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use fs_err as fs;
 use include_dir::{Dir, DirEntry, include_dir};
 
 use crate::error::IoContext;
 use crate::host::Compilers;
 use crate::progress::begin;
-use crate::{Amount, Error, Progress, Report, Result, files};
+use crate::{Amount, Error, Home, Progress, Report, Result, files};
 
 /// The POSIX layer and the module's entry point.
 pub static GUEST: Dir = include_dir!("$CARGO_MANIFEST_DIR/guest");
@@ -25,6 +26,8 @@ const MACHINE_FAULTS: [&str; 6] = [
     "out of memory",
     "Cannot allocate memory",
 ];
+/// How many digits of its source's hash start the name of a build folder.
+pub const KEY_LENGTH: usize = 12;
 const LOCK: &str = "lock";
 const EXCERPT_LINES: usize = 20;
 
@@ -46,7 +49,7 @@ impl<'a> Workshop<'a> {
         jobs: Option<usize>,
         report: Report<'a>,
     ) -> Result<Self> {
-        files::create_folder(&folder)?;
+        fs::create_dir_all(&folder)?;
         let path = folder.join(LOCK);
         let lock = File::options()
             .read(true)
@@ -73,12 +76,19 @@ impl<'a> Workshop<'a> {
         Ok(workshop)
     }
 
-    /// Empties a build folder unless a build is running in it. The lock stays for any that waits.
-    pub fn clear_if_idle(folder: &Path) -> Result<()> {
-        match File::open(folder.join(LOCK)) {
-            Ok(lock) if lock.try_lock().is_ok() => files::empty_folder(folder, LOCK),
-            _ => Ok(()),
+    /// Empties the build folders that were used longest ago, until the rest fit in `budget` bytes.
+    /// One that a build is running in stays, and so does each lock, for any build that waits.
+    pub fn trim(home: &Home, budget: u64) -> Result<()> {
+        let is_ours =
+            |name: &str| files::is_hex(name.split('-').next().unwrap_or(name), KEY_LENGTH);
+        for folder in files::beyond_budget(files::entries_named(&home.builds(), is_ours), budget) {
+            if let Ok(lock) = File::open(folder.join(LOCK))
+                && lock.try_lock().is_ok()
+            {
+                files::remove_all(files::entries_named(&folder, |name| name != LOCK))?;
+            }
         }
+        Ok(())
     }
 
     /// The private copy of LLVM's source.

@@ -1,13 +1,10 @@
-//! Tiny packs, and a loopback server that can misbehave.
+//! Tiny packs, and a mirror of them.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use repro_sandbox::manifest::Manifest;
+use repro_testkit::FileServer;
 use repro_toolchain::{Home, Mirror, Store};
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -57,10 +54,10 @@ impl World {
     }
 
     pub fn store(&self) -> Store {
-        Store::new(self.home(), Some(Mirror::Folder(self.mirror())))
+        Store::new(self.home(), Mirror::parse("mirror", self.0.path()))
     }
 
-    pub fn store_over(&self, server: &Server) -> Store {
+    pub fn store_over(&self, server: &FileServer) -> Store {
         Store::new(self.home(), Mirror::parse(&server.address, Path::new("")))
     }
 
@@ -84,51 +81,6 @@ pub fn put(store: &Store, manifest: &Manifest) {
         serde_json::to_vec(manifest).unwrap(),
     )
     .unwrap();
-}
-
-#[derive(Default)]
-pub struct Server {
-    pub address: String,
-    pub requests: AtomicUsize,
-    pub cuts_packs_off: AtomicBool,
-    pub is_down: AtomicBool,
-}
-
-impl Server {
-    pub fn start(folder: PathBuf) -> Arc<Self> {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Arc::new(Self {
-            address: format!("http://{}/", listener.local_addr().unwrap()),
-            ..Self::default()
-        });
-        let state = server.clone();
-        std::thread::spawn(move || {
-            for mut stream in listener.incoming().flatten() {
-                let lines = BufReader::new(&stream).lines().map_while(Result::ok);
-                let request: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-                let name = &request[0].split(' ').nth(1).unwrap()[1..];
-                let _ = stream.write_all(&state.respond(&folder, name));
-            }
-        });
-        server
-    }
-
-    fn respond(&self, folder: &Path, name: &str) -> Vec<u8> {
-        self.requests.fetch_add(1, Ordering::SeqCst);
-        let (status, mut body) = match fs::read(folder.join(name)) {
-            _ if self.is_down.load(Ordering::SeqCst) => (503, Vec::new()),
-            Ok(body) => (200, body),
-            Err(_) => (404, Vec::new()),
-        };
-        let head = format!(
-            "HTTP/1.1 {status} X\r\nContent-Length: {}\r\nConnection: close\r\n\r\n",
-            body.len()
-        );
-        if name.ends_with(".zst") && self.cuts_packs_off.load(Ordering::SeqCst) {
-            body.truncate(body.len() / 2);
-        }
-        [head.into_bytes(), body].concat()
-    }
 }
 
 #[track_caller]

@@ -1,12 +1,11 @@
 use std::fs;
 use std::path::Path;
-use std::sync::Barrier;
-use std::sync::atomic::Ordering::SeqCst;
 
-use repro_toolchain::{Amount, Mirror, Store};
+use repro_testkit::{Fault, FileServer};
+use repro_toolchain::{Mirror, Store};
 use serde_json::{Value, json};
 
-use crate::fixtures::{MODULE, Server, World, assert_fails, manifest, put, sha256};
+use crate::fixtures::{MODULE, World, assert_fails, manifest, put, sha256};
 
 const NAME: &str = "llvm-22.1.8";
 const PACK: &str = "llvm-22.1.8.tar.zst";
@@ -42,7 +41,7 @@ fn world_with_pack(files: &[(&str, &[u8])]) -> World {
 #[test]
 fn a_pack_installs_over_http_and_is_then_resolved_without_the_network() {
     let world = World::offering(&["llvm-19.1.7", NAME]);
-    let server = Server::start(world.mirror());
+    let server = FileServer::start(world.mirror());
     let store = world.store_over(&server);
     assert_eq!(store.select(None).unwrap().name, NAME);
     let folder = store.install(NAME, &|_| {}).unwrap();
@@ -51,27 +50,40 @@ fn a_pack_installs_over_http_and_is_then_resolved_without_the_network() {
         b"int a;"
     );
 
-    let requests = server.requests.load(SeqCst);
+    let requests = server.requests();
     for spec in [None, Some("22"), Some(NAME)] {
         assert_eq!(store.select(spec).unwrap().name, NAME);
     }
     store.install(NAME, &|_| {}).unwrap();
-    assert_eq!(server.requests.load(SeqCst), requests);
+    assert_eq!(server.requests(), requests);
 
-    server.is_down.store(true, SeqCst);
+    server.misbehave(&[Fault::Status(503); 10]);
     assert_eq!(store.releases().unwrap().len(), 2);
     assert_fails(store.install("llvm-19.1.7", &|_| {}), "503");
 }
 
 #[test]
-fn a_cut_off_download_leaves_nothing_and_a_retry_works() {
+fn a_download_that_was_given_up_is_resumed_by_the_next_command() {
     let world = World::offering(&[NAME]);
-    let server = Server::start(world.mirror());
+    let server = FileServer::start(world.mirror());
     let store = world.store_over(&server);
-    server.cuts_packs_off.store(true, SeqCst);
-    assert_fails(store.install(NAME, &|_| {}), "was cut off after");
-    assert!(world.leftovers().is_empty());
-    server.cuts_packs_off.store(false, SeqCst);
+    let give_up = || {
+        server.misbehave(&[Fault::IgnoreRange, Fault::CutAfter(100), Fault::Status(403)]);
+        assert_fails(store.install(NAME, &|_| {}), "403");
+        assert!(world.leftovers().is_empty());
+    };
+    let partials = || fs::read_dir(world.home().downloads()).unwrap().flatten();
+    give_up();
+    store.install(NAME, &|_| {}).unwrap();
+    assert_eq!(
+        server.requests().pop(),
+        Some(format!("GET /{PACK} from 100"))
+    );
+    assert_eq!(partials().count(), 0);
+
+    store.remove(NAME).unwrap();
+    give_up();
+    fs::write(partials().next().unwrap().path(), "damaged").unwrap();
     store.install(NAME, &|_| {}).unwrap();
     assert_eq!(world.leftovers(), [NAME]);
 }
@@ -79,7 +91,7 @@ fn a_cut_off_download_leaves_nothing_and_a_retry_works() {
 #[test]
 fn a_wrong_hash_leaves_nothing_and_a_retry_works() {
     let world = World::offering(&[NAME]);
-    let store = world.store_over(&Server::start(world.mirror()));
+    let store = world.store_over(&FileServer::start(world.mirror()));
     let path = world.mirror().join(PACK);
     let pack = fs::read(&path).unwrap();
     fs::write(&path, pack.iter().map(|byte| byte ^ 1).collect::<Vec<_>>()).unwrap();
@@ -95,16 +107,8 @@ fn a_wrong_hash_leaves_nothing_and_a_retry_works() {
 #[test]
 fn two_installs_at_once_both_succeed() {
     let world = World::offering(&[NAME]);
-    let store = world.store_over(&Server::start(world.mirror()));
-    let both_downloaded = Barrier::new(2);
-    let install = || {
-        let meet = |progress: repro_toolchain::Progress| {
-            if matches!(progress.amount, Amount::Bytes { done, total } if done == total) {
-                both_downloaded.wait();
-            }
-        };
-        store.install(NAME, &meet).unwrap()
-    };
+    let store = world.store_over(&FileServer::start(world.mirror()));
+    let install = || store.install(NAME, &|_| {}).unwrap();
     std::thread::scope(|scope| {
         let other = scope.spawn(install);
         assert_eq!(install(), other.join().unwrap());
@@ -224,4 +228,62 @@ fn a_mirror_is_named_without_its_password() {
         Path::new(""),
     );
     assert_eq!(mirror.unwrap().to_string(), "https://example.org/packs");
+}
+
+#[test]
+fn a_home_that_also_has_a_users_files_loses_none() {
+    let world = World::offering(&[NAME]);
+    let home = world.home().data().to_owned();
+    let theirs = [
+        "sources/notes.txt",
+        "sources/llvm-toolchain-22/debian/rules",
+        "builds/mine/lock",
+        "builds/mine/clang",
+        "downloads/film.part",
+        "toolchains/llvm-22.1.8/bin/clang",
+    ];
+    let ours = [
+        "sources/llvm-toolchain-22_22.1.8.orig.tar.xz",
+        "builds/0123456789ab-lto/wasm/a.o",
+    ];
+    for path in theirs
+        .iter()
+        .chain(&ours)
+        .chain(&["builds/0123456789ab-lto/lock"])
+    {
+        fs::create_dir_all(home.join(path).parent().unwrap()).unwrap();
+        fs::write(home.join(path), "content").unwrap();
+    }
+    world.store().clean().unwrap();
+    assert_fails(world.store().install(NAME, &|_| {}), "is not a toolchain");
+    assert_eq!(theirs.map(|path| home.join(path).exists()), [true; 6]);
+    assert_eq!(ours.map(|path| home.join(path).exists()), [false; 2]);
+}
+
+/// The mirror in `format-1` is as the first release of `repro toolchain publish` wrote it.
+#[test]
+fn a_mirror_of_format_1_opens_whole() {
+    let world = World::offering(&[]);
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/toolchain");
+    let store = Store::new(world.home(), Mirror::parse("format-1", &folder));
+    let index: Value =
+        serde_json::from_slice(&fs::read(folder.join("format-1/index.json")).unwrap()).unwrap();
+    let offers = index["toolchains"].as_array().unwrap();
+    assert_eq!(offers.len(), 2);
+    for offer in offers {
+        let manifest = store.select(offer["manifest"]["name"].as_str()).unwrap();
+        let installed = store.install(&manifest.name, &|_| {}).unwrap();
+        assert_eq!(
+            json!(store.select(Some(&manifest.name)).unwrap()),
+            offer["manifest"]
+        );
+        assert_eq!(fs::read(installed.join("llvm.wasm")).unwrap(), MODULE);
+        assert_eq!(fs::read(installed.join("LICENSE.TXT")).unwrap(), b"licence");
+        assert_eq!(
+            fs::read(installed.join("root/include/a.h")).unwrap(),
+            b"int a;"
+        );
+    }
+    let starter = store.folder("starter-22.1.6").unwrap();
+    assert_eq!(fs::read(starter.join("clang.wasm")).unwrap(), MODULE);
 }
