@@ -18,14 +18,12 @@ struct Server {
     process: Child,
     api: String,
     toolchain: String,
-    /// A small test that uses the best tool that the toolchain has.
+    /// A small test, up to the comment that makes it a new one.
     test: &'static str,
 }
 
 fn main() {
-    let Some(toolchain) = repro_testkit::driver_manifest() else {
-        return;
-    };
+    let toolchain = repro_testkit::pack("22").description().clone();
     let home = repro_testkit::fresh_home();
     let mut command = home.command(env!("CARGO_BIN_EXE_repro"));
     command.args(["serve", "--listen", "127.0.0.1:0"]);
@@ -35,20 +33,14 @@ fn main() {
     let server = Server {
         process,
         api: format!("{}/api/v1", greeting.rsplit(' ').next().unwrap()),
-        test: match toolchain.has_tool("llc") {
-            true => {
-                "; RUN: llc -mtriple=x86_64 < %s | FileCheck %s\n; CHECK: retq\ndefine void @f() { ret void }\n; "
-            }
-            false => "// RUN: %clang -E %s | FileCheck %s\n// CHECK: int x\nint x;\n// ",
-        },
+        test: "; RUN: llc -mtriple=x86_64 < %s | FileCheck %s\n; CHECK: retq\ndefine void @f() { ret void }\n; ",
         toolchain: toolchain.name,
     };
     latency(&server);
     cached(&server);
-    if repro_testkit::manifest("19").is_some() && repro_testkit::manifest("22").is_some() {
-        for functions in [1, 1000, 10_000] {
-            features(&server, functions);
-        }
+    repro_testkit::pack("19");
+    for functions in [1, 1000, 10_000] {
+        features(&server, functions);
     }
     if let Some(seconds) = std::env::args().find_map(|argument| argument.parse().ok()) {
         soak(&server, Duration::from_secs(seconds));

@@ -1,9 +1,7 @@
 //! Imitating the bot that a bundle came from, and saying how a run compares with it.
 
-use anyhow::{Context as _, Result};
 use console::style;
 use repro_model::{Bot, Outcome, Verdict};
-use repro_runner::{RunOptions, Test};
 
 use crate::terminal::{plain, say};
 
@@ -11,32 +9,11 @@ use crate::terminal::{plain, say};
 #[command(next_help_heading = "Imitating a bot")]
 pub struct BotFlags {
     /// The tools' default target, as on a bot with another host
-    #[arg(long, value_name = "TRIPLE", value_parser = triple)]
-    default_triple: Option<String>,
+    #[arg(long, value_name = "TRIPLE")]
+    pub default_triple: Option<String>,
     /// Put the source, tools and temporary files at the paths that the bot had
     #[arg(long)]
-    bot_paths: bool,
-}
-
-impl BotFlags {
-    pub fn apply(&self, test: &Test, options: &mut RunOptions) -> Result<()> {
-        options.default_triple.clone_from(&self.default_triple);
-        if self.bot_paths {
-            let mounts = test.bot.as_ref().and_then(|bot| bot.mounts.clone());
-            options.mounts = mounts.context(
-                "--bot-paths needs a bundle that was imported from a log with paths in it",
-            )?;
-        }
-        Ok(())
-    }
-}
-
-fn triple(text: &str) -> Result<String, &'static str> {
-    let is_plain = |character: char| character.is_ascii_alphanumeric() || "_.-".contains(character);
-    match text.contains('-') && text.chars().all(is_plain) {
-        true => Ok(text.to_owned()),
-        false => Err("a triple looks like aarch64-unknown-linux-gnu"),
-    }
+    pub bot_paths: bool,
 }
 
 pub fn print_caveat(outcome: &Outcome) {

@@ -1,23 +1,24 @@
 //! What the commands that run tests have in common.
 
-use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use repro_model::Outcome;
+use repro_compare::plan::{Answer, Conditions, Event, Executor, Goal, Pin, Plan, Shelf};
 use repro_runner::{Cache, RunOptions, Test};
-use repro_sandbox::manifest::Manifest;
-use repro_sandbox::{Limits, Toolchain};
-use repro_toolchain::Store;
+use repro_sandbox::{Cancel, Limits, Toolchain};
+use repro_toolchain::{Folders, Store};
 
+use crate::background;
+use crate::bot::BotFlags;
 use crate::progress::Phases;
-use crate::terminal;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Running")]
 pub struct RunFlags {
+    /// Take version numbers, `all` and the default for native releases, not packs
+    #[arg(long)]
+    native: bool,
     /// How many tools to run at once [default: one for each core]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     jobs: Option<u16>,
@@ -49,124 +50,90 @@ impl LimitFlags {
 }
 
 pub struct Context {
-    pub store: Store,
+    pub shelf: Shelf,
     pub options: RunOptions,
-    pub phases: Arc<Phases>,
     /// Run tests inside `pool.install`.
     pub pool: rayon::ThreadPool,
-    /// Whether a toolchain's first use may start on unoptimized code, which suits short jobs.
-    pub quick_start: bool,
-    opened: Mutex<Vec<Arc<Toolchain>>>,
+    /// Ends a reduction early.
+    pub enough: Cancel,
+}
+
+/// The user's own store, which shows its progress in `phases`.
+pub fn store(phases: &Arc<Phases>) -> Result<Store> {
+    let (mut store, phases) = (Store::from_env()?, phases.clone());
+    store.folders = Folders::Any;
+    store.reporter = Arc::new(move |progress| match progress {
+        Some(progress) => phases.report(progress),
+        None => phases.clear(),
+    });
+    Ok(store)
 }
 
 impl Context {
+    /// For a short job, which starts on unoptimized code rather than wait for a pack's first compile.
     pub fn new(flags: &RunFlags) -> Result<Self> {
-        let store = Store::from_env()?;
+        Self::with_quick_start(flags, true)
+    }
+
+    pub fn with_quick_start(flags: &RunFlags, quick_start: bool) -> Result<Self> {
         let phases = Arc::new(Phases::default());
-        let compile_phases = phases.clone();
+        let mut store = store(&phases)?;
+        (store.prefers_native, store.quick_start) = (flags.native, quick_start);
         let options = RunOptions {
             limits: flags.limits.limits(),
             cache: (!flags.no_cache).then(|| Cache::new(&store.home().outcomes())),
-            on_compile: Some(Arc::new(move |progress| {
-                compile_phases.report_compile(progress)
-            })),
+            on_compile: Some(Arc::new(move |progress| phases.report_compile(progress))),
             ..RunOptions::default()
         };
         Ok(Self {
-            store,
+            shelf: Shelf::new(store),
+            enough: options.cancel.child(),
             options,
-            phases,
-            quick_start: true,
-            opened: Mutex::default(),
             pool: repro_sandbox::thread_pool(flags.jobs.map_or(0, usize::from))?,
         })
     }
 
     /// The toolchain that `spec` means, by default the newest.
     pub fn toolchain(&self, spec: Option<&str>) -> Result<Arc<Toolchain>> {
-        self.open(&self.store.select(spec)?)
+        Ok(self
+            .shelf
+            .open(&Pin::from(&self.shelf.store().resolve(spec)?))?)
     }
 
-    /// The toolchain that `spec` means, by default the newest release on which `test` has a
-    /// `wanted` outcome, or else the newest.
-    pub fn toolchain_where(
+    pub fn execute(
         &self,
-        spec: Option<&str>,
         test: &Test,
-        wanted: impl Fn(&Outcome) -> bool,
-    ) -> Result<Arc<Toolchain>> {
-        if spec.is_none() {
-            for manifest in self.store.releases()?.iter().rev() {
-                let toolchain = self.open(manifest)?;
-                if wanted(&repro_runner::run(test, &toolchain, &self.options)?) {
-                    return Ok(toolchain);
-                }
-            }
+        goal: Goal,
+        bot: &BotFlags,
+        on_event: impl Fn(Event) + Send + Sync + 'static,
+    ) -> Result<Answer> {
+        let conditions = Conditions {
+            limits: self.options.limits,
+            has_own_limits: false,
+            default_triple: bot.default_triple.clone(),
+            bot_paths: bot.bot_paths,
+            no_cache: self.options.cache.is_none(),
+        };
+        let plan = Plan {
+            goal,
+            native: false,
+            conditions,
         }
-        self.toolchain(spec)
+        .resolve(self.shelf.store())?;
+        let executor = Executor {
+            test,
+            shelf: &self.shelf,
+            options: self.options.clone(),
+            enough: self.enough.clone(),
+            on_event: Arc::new(on_event),
+        };
+        Ok(self.pool.install(|| executor.execute(&plan))?)
     }
 
-    pub fn open_all(&self, manifests: &[Manifest]) -> Result<Vec<Arc<Toolchain>>> {
-        manifests
-            .iter()
-            .map(|manifest| self.open(manifest))
-            .collect()
-    }
-
-    /// Opens a toolchain, fetching it first if it is not installed.
-    pub fn open(&self, manifest: &Manifest) -> Result<Arc<Toolchain>> {
-        let folder = self
-            .store
-            .install(&manifest.name, &|progress| self.phases.report(progress));
-        self.phases.clear();
-        let toolchain = Toolchain::open(&folder?, &self.store.home().compiled())?;
-        let toolchain = Arc::new(if self.quick_start {
-            toolchain.with_quick_start()
-        } else {
-            toolchain
-        });
-        self.opened
-            .lock()
-            .expect("nothing panics under this lock")
-            .push(toolchain.clone());
-        Ok(toolchain)
-    }
-}
-
-impl Drop for Context {
-    /// Has the toolchains that ran on unoptimized code optimized in the background.
-    fn drop(&mut self) {
-        // The system frees the native code and the idle memories faster at exit than we can.
-        let opened = self
-            .opened
-            .get_mut()
-            .map(std::mem::take)
-            .unwrap_or_default()
-            .leak();
-        let unoptimized = opened.iter().filter(|toolchain| toolchain.is_unoptimized());
-        let names =
-            Vec::from_iter(unoptimized.map(|toolchain| toolchain.description().name.as_str()));
-        if names.is_empty() {
-            return;
-        }
-        let started = std::env::current_exe().and_then(|program| {
-            let mut command = Command::new("nice");
-            command
-                .arg(program)
-                .args(["toolchain", "add"])
-                .args(&names)
-                .process_group(0);
-            command
-                .stdin(Stdio::null())
-                .stdout(Stdio::null())
-                .stderr(Stdio::null())
-                .spawn()
-        });
-        if started.is_ok() {
-            terminal::note(format_args!(
-                "optimizing {} in the background, for faster runs",
-                names.join(", ")
-            ));
-        }
+    /// Call this once the command has said all that it has to.
+    pub fn finish(self) {
+        background::optimize(&self.shelf.opened());
+        // The system frees the machine code and the idle memories faster at exit than we can.
+        std::mem::forget(self.shelf);
     }
 }

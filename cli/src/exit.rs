@@ -7,6 +7,8 @@ pub enum Exit {
     Failure = 1,
     BadInput = 2,
     CannotRun = 125,
+    /// An error of `repro run`. git would blame the commit for any lower code, and stops at this.
+    NoVerdict = 128,
 }
 
 impl From<Status> for Exit {

@@ -1,11 +1,14 @@
 //! The `repro` program: arguments and terminal output.
 
+mod background;
 mod bot;
 mod commands;
 mod context;
 mod exit;
-mod history;
+mod hints;
 mod input;
+mod interrupt;
+mod output;
 mod progress;
 mod remote;
 mod report;
@@ -15,7 +18,10 @@ mod verdict;
 
 use std::process::ExitCode;
 
+use anyhow::Result;
 use clap::{Parser, Subcommand};
+
+use crate::exit::Exit;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -51,7 +57,44 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let result = match Cli::parse().command {
+    let on_error = match std::env::args_os().nth(1) {
+        Some(command) if command == "run" => Exit::NoVerdict,
+        _ => Exit::BadInput,
+    };
+    let parse_and_run = || match Cli::try_parse() {
+        Ok(cli) => run(cli.command),
+        Err(usage) => {
+            terminal::usage(&usage);
+            Ok(if usage.use_stderr() {
+                on_error
+            } else {
+                Exit::Success
+            })
+        }
+    };
+    // A panic has printed its own message, and is no verdict either.
+    let result = std::panic::catch_unwind(parse_and_run).unwrap_or(Ok(on_error));
+    let result = result.and_then(|exit| match terminal::delivered() {
+        Err(error) if !terminal::is_closed_pipe(&error) => Err(error),
+        _ => Ok(exit),
+    });
+    let exit = result.unwrap_or_else(|error| {
+        if terminal::is_closed_pipe(&error) {
+            interrupt::end_by(signal_hook::consts::SIGPIPE);
+        }
+        terminal::error(format_args!("{error:#}"));
+        on_error
+    });
+    interrupt::end_if_stopped();
+    ExitCode::from(exit as u8)
+}
+
+fn run(command: Command) -> Result<Exit> {
+    // A service finishes its work in hand when it gets a signal.
+    if !matches!(command, Command::Serve(_) | Command::Worker(_)) {
+        interrupt::watch()?;
+    }
+    match command {
         Command::Run(arguments) => commands::run::main(arguments),
         Command::Diff(arguments) => commands::diff::main(arguments),
         Command::Bisect(arguments) => commands::bisect::main(arguments),
@@ -70,10 +113,5 @@ fn main() -> ExitCode {
         Command::Token(arguments) => commands::token::main(arguments),
         Command::Delete(arguments) => commands::delete::main(arguments),
         Command::Completions(arguments) => commands::completions::main(arguments),
-    };
-    let exit = result.unwrap_or_else(|error| {
-        terminal::error(format_args!("{error:#}"));
-        exit::Exit::BadInput
-    });
-    ExitCode::from(exit as u8)
+    }
 }

@@ -6,7 +6,8 @@ use repro_compare::bisect::{Bisection, Over, Probe};
 use repro_compare::diff::{
     Diff, DiffLine, Difference, Excerpt, LineChange, OutputDiff, OutputKind, PassDiff,
 };
-use repro_compare::{Finding, Matrix};
+use repro_compare::plan::Answer;
+use repro_compare::{Finding, Matrix, Repeats};
 
 use crate::terminal::{self, count, plain, say};
 
@@ -26,28 +27,24 @@ pub struct Format {
 const SHOWN_LINES: usize = 24;
 /// How many RUN lines' outputs are.
 const SHOWN_STEPS: usize = 3;
+const MOST_COLUMNS: usize = 4;
 
 impl Format {
-    /// `markdown` is also given the command line that repeats this run.
-    pub fn print<T: serde::Serialize>(
-        &self,
-        result: &T,
-        markdown: fn(&T, &str) -> String,
-        text: impl FnOnce(&T),
-    ) -> Result<()> {
+    /// `text` prints the answer for a person.
+    pub fn print(&self, answer: &Answer, text: impl FnOnce()) -> Result<()> {
         if self.json {
-            terminal::json(result)?;
+            terminal::json(answer)?;
         } else if self.markdown {
             let words = std::env::args_os()
                 .skip(1)
                 .map(|word| word.to_string_lossy().into_owned());
             let words = words
                 .filter(|word| word != "--markdown")
-                .map(|word| repro_toolchain::quote(&word));
+                .map(|word| repro_sandbox::shell::quote(&word));
             let command = format!("repro {}", Vec::from_iter(words).join(" "));
-            say!("{}", markdown(result, &command).trim_end());
+            say!("{}", answer.markdown(&command).trim_end());
         } else {
-            text(result);
+            text();
         }
         Ok(())
     }
@@ -60,6 +57,13 @@ pub fn matrix(matrix: &Matrix) {
     let mut rows = vec![Vec::from_iter(
         ["ROCm"].iter().chain(&toolchains).map(|name| bold(name)),
     )];
+    let dim = |text: &str| style(text).dim().to_string();
+    rows.push(Vec::from_iter(
+        [String::new()]
+            .iter()
+            .chain(&matrix.kinds())
+            .map(|kind| dim(kind)),
+    ));
     for layout in layouts {
         let groups = toolchains
             .iter()
@@ -72,7 +76,21 @@ pub fn matrix(matrix: &Matrix) {
                 .collect(),
         );
     }
+    // Many toolchains fit only one below the other.
+    if toolchains.len() > MOST_COLUMNS && toolchains.len() > rows.len() {
+        let column =
+            |index: usize| Vec::from_iter(rows.iter().filter_map(|row| row.get(index)).cloned());
+        rows = Vec::from_iter((0..=toolchains.len()).map(column));
+    }
     table(&rows);
+    for (run, repeats) in matrix.runs.iter().zip(&matrix.repeats) {
+        say!(
+            "\nOn {} with ROCm {}:",
+            plain(&run.toolchain),
+            plain(&run.rocm.name)
+        );
+        self::repeats(repeats);
+    }
     for group in &matrix.groups {
         let Some(explanation) = group.finding.explanation() else {
             continue;
@@ -93,10 +111,19 @@ pub fn matrix(matrix: &Matrix) {
     matrix.runs.iter().for_each(crate::bot::print_caveat);
 }
 
+pub fn repeats(repeats: &Repeats) {
+    say!("{}", style(repeats.summary()).bold());
+    let rows = repeats
+        .outcomes
+        .iter()
+        .map(|it| row(&it.count.to_string(), &it.finding));
+    table(&Vec::from_iter(rows));
+}
+
 pub fn diff(diff: &Diff, is_full: bool) {
     heading(&diff.test, &diff.verdict);
     let sides = [("-", &diff.before), ("+", &diff.after)];
-    table(&sides.map(|(sign, side)| row(&format!("{sign} {}", side.label), &side.finding)));
+    table(&sides.map(|(sign, side)| row(&format!("{sign} {}", side.title()), &side.finding)));
     let room = if is_full { usize::MAX } else { SHOWN_LINES };
     if let Some(found) = &diff.passes {
         passes(diff, found, room);
@@ -145,7 +172,7 @@ pub fn bisection(bisection: &Bisection) {
         bisection
             .steps
             .iter()
-            .map(|it| row(&label(&it.name), &it.finding)),
+            .map(|it| row(&bisection.title(it), &it.finding)),
     ));
     if let (Some([before, after]), Some(direction)) = (bisection.pair(), bisection.direction) {
         let (older, newer) = (plain(&before.name), plain(&after.name));

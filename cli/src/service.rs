@@ -1,11 +1,12 @@
 //! What the commands of a server's operator have in common.
 
 use std::num::NonZero;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
 use repro_server::{Capacity, Location, Shutdown, Storage, WorkerOptions};
-use repro_toolchain::Store;
+use repro_toolchain::{Folders, Store};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::context::LimitFlags;
@@ -35,6 +36,9 @@ pub struct WorkerFlags {
     /// How long after a worker's last sign of life its jobs go to another
     #[arg(long, value_name = "SECONDS", default_value_t = 10, value_parser = clap::value_parser!(u64).range(1..=3600))]
     lease: u64,
+    /// Offer this build or install of LLVM as a toolchain. Tests can read its bin and lib
+    #[arg(long, value_name = "DIR")]
+    toolchain_folder: Vec<PathBuf>,
     #[command(flatten)]
     limits: LimitFlags,
 }
@@ -59,6 +63,15 @@ impl StorageFlags {
 }
 
 impl WorkerFlags {
+    /// Lets `store` offer the folders that the operator named, once each has shown that it works.
+    pub fn offer_folders(&self, store: &mut Store) -> Result<()> {
+        store.folders = Folders::Only(self.toolchain_folder.clone());
+        for folder in &self.toolchain_folder {
+            store.resolve(Some(&folder.to_string_lossy()))?;
+        }
+        Ok(())
+    }
+
     pub fn options(&self) -> Result<WorkerOptions> {
         let limits = self.limits.limits();
         let memory = match self.total_memory {

@@ -3,7 +3,6 @@
 use console::style;
 use repro_model::{Outcome, Status, Step};
 use repro_runner::Test;
-use repro_sandbox::Toolchain;
 use repro_sandbox::rocm::Layout;
 
 use crate::bot;
@@ -13,7 +12,7 @@ use crate::terminal::{self, count, plain, say};
 const SHOWN_LINES: usize = 80;
 
 /// Prints the verdict, then the failing RUN line and what it said.
-pub fn print(test: &Test, toolchain: &Toolchain, outcome: &Outcome, verbose: bool) {
+pub fn print(test: &Test, outcome: &Outcome, verbose: bool) {
     let status = terminal::status(outcome.status);
     bot::print_caveat(outcome);
     let layout = match outcome.rocm.name.as_str() {
@@ -21,9 +20,10 @@ pub fn print(test: &Test, toolchain: &Toolchain, outcome: &Outcome, verbose: boo
         name => format!(" with ROCm {name}"),
     };
     say!(
-        "{status}: {} on {}{layout}",
+        "{status}: {} on {}{layout} ({})",
         plain(&test.name()),
-        plain(&outcome.toolchain)
+        plain(&outcome.toolchain),
+        outcome.kind.describe(outcome.assertions)
     );
     match (outcome.status, &outcome.reason) {
         (_, Some(reason)) => say!("{}", plain(reason)),
@@ -51,24 +51,6 @@ pub fn print(test: &Test, toolchain: &Toolchain, outcome: &Outcome, verbose: boo
                 0
             },
         );
-    }
-    if let Some(pack) = toolchain
-        .pack_manifest()
-        .filter(|_| !outcome.lacks.is_empty())
-    {
-        let command =
-            repro_toolchain::build_command(pack, &outcome.lacks.tools, &outcome.lacks.targets);
-        say!(
-            "\nThis builds a toolchain that has it:\n  {}",
-            plain(&command)
-        );
-    }
-    if outcome
-        .reason
-        .as_ref()
-        .is_some_and(|reason| reason.ends_with("was not supplied"))
-    {
-        say!("\n`repro pack --include PATH` adds a file from outside the test's source tree.");
     }
     outcome.notes.iter().for_each(terminal::note);
 }

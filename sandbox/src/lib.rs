@@ -1,7 +1,7 @@
-//! Runs LLVM's tools, built for wasm32-wasi, on an in-memory file system.
+//! Runs LLVM's tools, as wasm or in a jail, on an in-memory file system.
 //!
-//! A [`Toolchain`] is an unpacked pack. A [`Shell`] holds one test's files and runs its command
-//! lines. What a line does depends only on those, never on the host.
+//! A [`Toolchain`] is an unpacked pack or a native build. A [`Shell`] holds one test's files and
+//! runs its command lines, which see nothing else of the host.
 //!
 //! ```
 //! use repro_sandbox::{Setup, Shell};
@@ -36,13 +36,13 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use description::{Ability, Description, Kind};
 pub use limits::{Cancel, Halt, Limit, Limits, Unsupported};
-pub use native::{Installation, Mount, NativeFiles, Part};
+pub use native::{Installation, Mount, NativeFiles, Part, parts_for};
 pub use pack::ToolchainError;
 pub use process::{Environment, Exit};
 pub use shell::{Ran, Setup, Shell, Stage};
 pub use threads::thread_pool;
 pub use toolchain::Toolchain;
-pub use wasm::CompileProgress;
+pub use wasm::{CompileProgress, remove_code};
 
 /// A panic in one run must not take the others with it, so poisoning is ignored.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

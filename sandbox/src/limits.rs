@@ -41,6 +41,7 @@ pub enum Limit {
     Output,
     Files,
     Depth,
+    Processes,
 }
 
 /// Why a step cannot be judged here. It is never a pass or a failure.
@@ -128,6 +129,18 @@ impl Cancel {
     }
 }
 
+impl Unsupported {
+    /// Whether any native toolchain has what a pack lacked here.
+    pub fn is_lifted_natively(&self) -> bool {
+        match self {
+            Self::CompiledProgram { .. } | Self::SystemCall { .. } | Self::Starter { .. } => true,
+            Self::Header { name } => !name.starts_with("hip/"),
+            Self::HostProgram { name } => name.starts_with("python") || name == "ld",
+            _ => false,
+        }
+    }
+}
+
 impl From<Unsupported> for Halt {
     fn from(unsupported: Unsupported) -> Self {
         Halt::Unsupported(unsupported)
@@ -163,6 +176,9 @@ impl fmt::Display for Unsupported {
                     Limit::Memory => write!(f, "a tool reached the {mebibytes} MiB memory limit"),
                     Limit::Output => write!(f, "output reached the {mebibytes} MiB limit"),
                     Limit::Files => write!(f, "files reached the {mebibytes} MiB size limit"),
+                    Limit::Processes => {
+                        write!(f, "processes and threads reached the limit of {value}")
+                    }
                     Limit::Depth => write!(f, "processes reached the depth limit of {value}"),
                 }
             }

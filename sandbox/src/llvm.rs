@@ -31,19 +31,25 @@ const TARGETS: &[(&str, &[&str])] = &[
     ("Xtensa", &["xtensa"]),
 ];
 
-/// Tools whose names do not start with `llvm-` or `clang-`.
+/// How the names of most tools start.
+const FAMILIES: [&str; 5] = ["llvm-", "clang-", "mlir-", "flang-", "fir-"];
+
+/// The other tools.
 const OTHER_TOOLS: &[&str] = &[
     "FileCheck",
     "apinotes-test",
+    "bbc",
     "bugpoint",
     "c-index-test",
     "cir-opt",
     "clang",
     "clang++",
+    "clangd",
     "count",
     "diagtool",
     "dsymutil",
     "flang",
+    "hmaptool",
     "ld.lld",
     "ld64.lld",
     "llc",
@@ -56,6 +62,7 @@ const OTHER_TOOLS: &[&str] = &[
     "sancov",
     "sanstats",
     "split-file",
+    "tco",
     "verify-uselistorder",
     "wasm-ld",
     "yaml-bench",
@@ -109,9 +116,16 @@ pub fn architectures(target: &str) -> &'static [&'static str] {
 }
 
 pub fn is_tool(name: &str) -> bool {
-    let family = name.strip_prefix("llvm-").or(name.strip_prefix("clang-"));
+    let family = FAMILIES.iter().find_map(|start| name.strip_prefix(start));
     let in_family = family.is_some_and(|rest| rest.starts_with(char::is_alphabetic));
     (in_family && !HOST_PROGRAMS.contains(&name)) || OTHER_TOOLS.contains(&name)
+}
+
+/// Whether it is one of clang's programs other than the compiler.
+pub(crate) fn is_clang_tool(name: &str) -> bool {
+    let own = name.strip_prefix("clang-").filter(|_| is_tool(name));
+    own.is_some_and(|own| !own.contains('.') && !matches!(own, "cl" | "cpp" | "dxc"))
+        || matches!(name, "c-index-test" | "clangd" | "diagtool" | "hmaptool")
 }
 
 /// Says so if `name` is a real program that `toolchain` does not have.

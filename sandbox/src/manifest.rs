@@ -48,8 +48,6 @@ pub struct Provenance {
     pub path: Option<String>,
 }
 
-pub type Source = Provenance;
-
 /// One wasm file in a pack.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Module {

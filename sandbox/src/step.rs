@@ -9,8 +9,6 @@ use crate::deadline::Deadline;
 use crate::fs::{FileSystem, Tree};
 use crate::{Cancel, Halt, Limit, Limits, Unsupported, lock};
 
-pub type Step = StepState;
-
 pub struct StepState {
     pub limits: Limits,
     /// Varies the random numbers from one run of a test to the next.

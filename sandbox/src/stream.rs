@@ -84,6 +84,11 @@ impl Stream {
         }
     }
 
+    /// Whether both are the same pipe, or duplicates of one open file.
+    pub fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.shared, &other.shared)
+    }
+
     /// Starts to copy what is written through this handle and its clones.
     pub fn tap(&mut self) -> Tap {
         self.tap.insert(Tap::default()).clone()

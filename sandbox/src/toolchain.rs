@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::description::Description;
 use crate::fs::Tree;
 use crate::manifest::Manifest;
-use crate::native::{Installation, Part};
+use crate::native::{self, Installation, Part};
 use crate::pack::{Pack, ToolchainError};
 use crate::process::ToolRunner;
 use crate::wasm::CompileProgress;
@@ -55,6 +55,16 @@ impl Toolchain {
         self
     }
 
+    /// Fetches the part of a native toolchain that every test needs.
+    pub fn fetch(&self) -> Result<(), String> {
+        match &self.content {
+            ToolchainContent::Pack(_) => Ok(()),
+            ToolchainContent::Native(installation) => {
+                installation.files(&BTreeSet::new()).map(drop)
+            }
+        }
+    }
+
     /// Loads a pack's machine code, compiling it first if this machine has none. `progress` is
     /// called only for a compile.
     pub fn prepare(&self, progress: &dyn Fn(CompileProgress)) -> Result<(), ToolchainError> {
@@ -77,10 +87,11 @@ impl Toolchain {
     }
 
     /// Lays the toolchain's files into `tree`, with its tools below `prefix`, and returns what runs
-    /// them.
+    /// them. `overlay` is what will be laid over the result.
     pub(crate) fn mount(
         &self,
         tree: &mut Tree,
+        overlay: &Tree,
         prefix: &str,
         parts: &BTreeSet<Part>,
     ) -> Result<Arc<dyn ToolRunner>, String> {
@@ -90,8 +101,9 @@ impl Toolchain {
                 Ok(pack.clone())
             }
             ToolchainContent::Native(installation) => {
-                installation.files(parts)?;
-                Err("this build of repro has no jail for native toolchains".to_owned())
+                let files = installation.files(parts)?;
+                let binds = native::mount(&files.mounts, prefix, tree, overlay)?;
+                native::runner(files, binds)
             }
         }
     }

@@ -4,16 +4,19 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime};
 
-use repro_sandbox::manifest::Manifest;
-use repro_toolchain::Store;
+use repro_compare::plan::{Pin, Plan, Resolved};
+use repro_sandbox::{Description, Kind};
+use repro_toolchain::{Folders, Store};
 use tokio::task::spawn_blocking;
 
-use crate::toolchains::Build;
-use crate::{Result, lock};
+use crate::task::json;
+use crate::{Result, id, lock};
 
 /// How long a mirror's index is believed. Installing or removing a toolchain shows at once.
 const FRESH_FOR: Duration = Duration::from_secs(300);
-const MAX_SPECS: usize = 1000;
+const MAX_PLANS: usize = 1000;
+/// A folder can be built again at any time, and nothing tells of it.
+const FOLDERS_FRESH_FOR: Duration = Duration::from_secs(1);
 
 pub struct Catalog {
     store: Store,
@@ -21,11 +24,12 @@ pub struct Catalog {
 }
 
 pub struct Snapshot {
-    /// Oldest first, as are `releases`.
-    pub available: Vec<Manifest>,
-    pub releases: Vec<Manifest>,
+    /// Packs, then native toolchains, each oldest first.
+    pub available: Vec<Description>,
+    /// What `all` means.
+    pub releases: Vec<Description>,
     store: Store,
-    selected: Mutex<HashMap<Option<String>, Manifest>>,
+    plans: Mutex<HashMap<String, Resolved>>,
     taken: Instant,
     folder_changed: Option<SystemTime>,
 }
@@ -41,10 +45,16 @@ impl Catalog {
     pub async fn snapshot(&self) -> Result<Arc<Snapshot>> {
         let folder = self.store.home().toolchains().metadata();
         let folder_changed = folder.and_then(|folder| folder.modified()).ok();
+        let has_folders = matches!(&self.store.folders, Folders::Only(named) if !named.is_empty());
+        let fresh_for = if has_folders {
+            FOLDERS_FRESH_FOR
+        } else {
+            FRESH_FOR
+        };
         let mut current = self.current.lock().await;
         if let Some(snapshot) = &*current
             && snapshot.folder_changed == folder_changed
-            && snapshot.taken.elapsed() < FRESH_FOR
+            && snapshot.taken.elapsed() < fresh_for
         {
             return Ok(snapshot.clone());
         }
@@ -56,44 +66,45 @@ impl Catalog {
 
 impl Snapshot {
     fn take(store: Store, folder_changed: Option<SystemTime>) -> Result<Self> {
-        let available = store.available().or_else(|error| {
-            tracing::warn!("{error}");
-            store.installed()
-        })?;
+        let (listed, mirror_error) = store.catalog()?;
+        mirror_error.inspect(|error| tracing::warn!("{error}"));
+        let available = Vec::from_iter(listed.into_iter().map(|it| it.description));
+        let packs = || {
+            available
+                .iter()
+                .filter(|it| it.kind == Kind::Pack)
+                .cloned()
+                .collect()
+        };
         Ok(Self {
-            releases: store.releases().unwrap_or_else(|_| available.clone()),
+            releases: store.releases_of(store.kind()).unwrap_or_else(|_| packs()),
             available,
             store,
-            selected: Mutex::default(),
+            plans: Mutex::default(),
             taken: Instant::now(),
             folder_changed,
         })
     }
 
-    /// What `all` means.
-    pub fn all(&self) -> Result<&[Manifest]> {
-        match self.releases.is_empty() {
-            true => Err(repro_toolchain::Error::NoToolchains.into()),
-            false => Ok(&self.releases),
-        }
+    pub fn newest(&self) -> Result<Pin> {
+        Ok(self
+            .releases
+            .last()
+            .map(Pin::from)
+            .ok_or(repro_toolchain::Error::NoToolchains)?)
     }
 
-    pub async fn build(&self, spec: Option<&str>) -> Result<Build> {
-        Ok(Build::from(&self.select(spec).await?))
-    }
-
-    /// The toolchain that a name or a version means; by default the newest.
-    pub async fn select(&self, spec: Option<&str>) -> Result<Manifest> {
-        let spec = spec.map(str::to_owned);
-        if let Some(manifest) = lock(&self.selected).get(&spec) {
-            return Ok(manifest.clone());
+    pub async fn resolve(&self, plan: Plan) -> Result<Resolved> {
+        let key = id::hash(json(&plan));
+        if let Some(resolved) = lock(&self.plans).get(&key) {
+            return Ok(resolved.clone());
         }
-        let (store, wanted) = (self.store.clone(), spec.clone());
-        let manifest = spawn_blocking(move || store.select(wanted.as_deref())).await??;
-        let mut selected = lock(&self.selected);
-        if selected.len() < MAX_SPECS {
-            selected.insert(spec, manifest.clone());
+        let store = self.store.clone();
+        let resolved = spawn_blocking(move || plan.resolve(&store)).await??;
+        let mut plans = lock(&self.plans);
+        if plans.len() < MAX_PLANS && !resolved.gives_layouts() {
+            plans.insert(key, resolved.clone());
         }
-        Ok(manifest)
+        Ok(resolved)
     }
 }

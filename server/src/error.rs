@@ -28,6 +28,8 @@ pub enum Error {
     Record(#[from] serde_json::Error),
     #[error(transparent)]
     Toolchain(#[from] repro_toolchain::Error),
+    #[error(transparent)]
+    Plan(#[from] repro_compare::plan::PlanError),
     #[error("cannot {action}: {cause}")]
     Io { action: String, cause: io::Error },
     #[error("{0}")]

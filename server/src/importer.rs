@@ -4,16 +4,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use repro_compare::plan::{Pin, Shelf};
 use repro_import::{Case, ImportError, Imported, Source};
 use repro_runner::RunOptions;
-use repro_runner::draft::{self, Changes};
-use repro_sandbox::fs::{HostFolder, Node, Tree};
+use repro_runner::draft::Changes;
 use repro_sandbox::{Cancel, Limits};
 use repro_toolchain::Store;
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
 
-use crate::toolchains::{Build, Toolchains};
+use crate::task::Failure;
 use crate::{Error, Result};
 
 /// How many tests run at once to find their inputs, which they read long before these limits.
@@ -28,15 +28,8 @@ const LIMITS: Limits = Limits {
 
 pub struct Importer {
     checkout: Option<PathBuf>,
-    toolchains: Arc<Toolchains>,
+    shelf: Arc<Shelf>,
     turns: Arc<Semaphore>,
-}
-
-/// Where one request's inputs come from.
-pub struct Inputs {
-    /// Tried in order, until one has the test.
-    sources: Vec<Source>,
-    supplied: Changes,
 }
 
 /// Why a case has no bundle.
@@ -56,33 +49,22 @@ impl Importer {
         };
         Ok(Self {
             checkout: checkout.map(resolve).transpose()?,
-            toolchains: Arc::new(Toolchains::new(store)),
+            shelf: Arc::new(Shelf::new(store)),
             turns: Arc::new(Semaphore::new(AT_ONCE)),
         })
     }
 
     /// This blocks. Its errors are for the client, so they name no path of the server.
-    pub fn inputs(&self, commit: Option<&str>, supplied: Changes) -> Result<Inputs, String> {
-        let mut relative = supplied.clone();
-        relative.retain(|file, content| !file.starts_with('/') && content.is_some());
-        let with_supplied = |tree| match draft::apply(tree, &relative) {
-            Ok(tree) => Ok(Source::files(tree)),
-            Err(error) => Err(format!("the files cannot be used: {error}")),
-        };
-        let sources = match (&self.checkout, commit) {
-            (None, None) => vec![with_supplied(Tree::new())?],
+    pub fn source(&self, commit: Option<&str>, supplied: Changes) -> Result<Source, String> {
+        let source = match (&self.checkout, commit) {
+            (None, None) => Source::empty(),
             (None, Some(_)) => {
                 return Err("the server has no checkout to take a commit from".to_owned());
             }
             (Some(checkout), None) => {
-                // A log's RUN lines can read anything here, and `.git/config` may hold a password.
-                let mut visible = Tree::new();
-                for (name, node) in Node::Host(HostFolder::new(checkout)).children() {
-                    if !name.starts_with('.') {
-                        visible.insert(&name, node);
-                    }
-                }
-                vec![with_supplied(visible)?.named("the server's checkout")]
+                let source =
+                    Source::folder(checkout).or(Err("the server cannot read its checkout"))?;
+                source.named("the server's checkout")
             }
             (Some(checkout), Some(commit)) => {
                 let is_plain = |it: char| it.is_ascii_alphanumeric() || "._/~^-".contains(it);
@@ -90,21 +72,22 @@ impl Importer {
                     .filter(|commit| commit.chars().all(is_plain))
                     .and_then(|commit| Source::commit(checkout, commit).ok())
                     .ok_or_else(|| format!("the server's checkout has no commit {commit:?}"))?;
-                let source = source.named(format!("commit {commit} of the server's checkout"));
-                vec![source, with_supplied(Tree::new())?]
+                source.named(format!("commit {commit} of the server's checkout"))
             }
         };
-        Ok(Inputs { sources, supplied })
+        source
+            .with_files(supplied)
+            .map_err(|error| format!("the files cannot be used: {error}"))
     }
 
     pub async fn import(
         &self,
         case: Case,
-        inputs: Arc<Inputs>,
-        toolchain: Build,
+        source: Arc<Source>,
+        toolchain: Pin,
     ) -> Result<Result<Imported, Refusal>> {
         let turn = self.turns.clone().acquire_owned().await;
-        let (toolchains, guard) = (self.toolchains.clone(), CancelOnDrop(Cancel::default()));
+        let (shelf, guard) = (self.shelf.clone(), CancelOnDrop(Cancel::default()));
         let options = RunOptions {
             limits: LIMITS,
             cancel: guard.0.clone(),
@@ -112,31 +95,13 @@ impl Importer {
         };
         let imported = spawn_blocking(move || {
             let _turn = turn;
-            let toolchain = toolchains.open(&toolchain).map_err(|reason| Refusal {
-                reason,
+            let toolchain = shelf.open(&toolchain).map_err(|error| Refusal {
+                reason: Failure::of(error).0,
                 missing: Vec::new(),
             })?;
-            let import = |source| case.import(source, &toolchain, &options);
-            let mut imported = import(&inputs.sources[0]);
-            for source in &inputs.sources[1..] {
-                imported = imported.or_else(|first| import(source).map_err(|_| first));
-            }
-            let completed = imported.and_then(|imported| inputs.complete(imported));
-            Ok(completed?)
+            Ok(case.import(&source, &toolchain, &options)?)
         });
         Ok(imported.await?)
-    }
-}
-
-impl Inputs {
-    /// Adds the supplied files that the bundle still misses.
-    fn complete(&self, mut imported: Imported) -> Result<Imported, ImportError> {
-        let mut wanted = self.supplied.clone();
-        wanted.retain(|file, _| imported.bundle.manifest.missing.contains(file));
-        let is_answered = |note: &String| wanted.keys().any(|file| note.contains(file));
-        imported.notes.retain(|note| !is_answered(note));
-        imported.bundle = draft::edit(&imported.bundle, wanted)?;
-        Ok(imported)
     }
 }
 

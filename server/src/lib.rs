@@ -10,7 +10,6 @@ mod id;
 mod importer;
 mod storage;
 mod task;
-mod toolchains;
 mod worker;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -1,43 +1,89 @@
 //! Real toolchains for the other crates' tests.
 //!
-//! Packs come from `REPRO_MIRROR` and stay in one home, `REPRO_TEST_HOME` or else
-//! `target/test-home`, so that each is compiled once for all test runs. The value `user` means the
-//! home that `repro` itself uses, where `scripts/first-run` put the starter.
+//! They stay in one home, `REPRO_TEST_HOME` or else `target/test-home`, so that each is fetched and
+//! compiled once for all test runs. The value `user` means the home that `repro` itself uses.
+//!
+//! Nothing here lets a test pass without its toolchain. One that needs a [`pack`] is marked
+//! `#[ignore]`, and `scripts/test` runs those too when `REPRO_MIRROR` is set.
 
 mod server;
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::os::unix::fs::symlink;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use repro_sandbox::Toolchain;
-use repro_sandbox::manifest::Manifest;
-use repro_toolchain::{Error, Home, Mirror, Store};
+use repro_sandbox::{Exit, Part, Setup, Shell, Toolchain};
+use repro_toolchain::{Home, Mirror, Store};
 use tempfile::TempDir;
 
 pub use server::{Fault, FileServer};
 
-/// The release that `spec` means, such as `22`. `None` means that the test was reported as skipped.
-pub fn toolchain(spec: &str) -> Option<Arc<Toolchain>> {
-    manifest(spec).map(open)
+/// The release that `spec` means, such as `22`: the mirror's pack, or with no mirror a native one.
+pub fn toolchain(spec: &str) -> Arc<Toolchain> {
+    // Tests in one process share each toolchain, so that its code is loaded once.
+    static OPEN: Mutex<BTreeMap<String, Arc<Toolchain>>> = Mutex::new(BTreeMap::new());
+    let mut store = store();
+    store.prefers_native = store.mirror().is_none();
+    let description = or_panic(store.resolve(Some(spec)));
+    let fresh = Arc::new(or_panic(store.open(&description)));
+    let toolchain = OPEN
+        .lock()
+        .expect("nothing panics under this lock")
+        .entry(description.name)
+        .or_insert(fresh)
+        .clone();
+    // This compiles too, so that no `repro` under test leaves that to a background process.
+    or_panic(toolchain.optimize(&|_| {}));
+    or_panic(toolchain.fetch());
+    toolchain
 }
 
-/// The newest toolchain with clang and FileCheck: a release, or else the starter.
-pub fn driver_toolchain() -> Option<Arc<Toolchain>> {
-    driver_manifest().map(open)
+/// The name of [`toolchain`].
+pub fn name(spec: &str) -> String {
+    toolchain(spec).description().name.clone()
 }
 
-/// The starter, if the test home has it.
-pub fn starter() -> Option<Arc<Toolchain>> {
-    let mut installed = store()
-        .installed()
-        .unwrap_or_else(|error| panic!("{error}"))
-        .into_iter();
-    let starter = installed.find(Manifest::is_starter).map(open);
-    starter.or_else(|| skip("the starter is not installed; run scripts/test without REPRO_MIRROR"))
+/// The mirror's pack of a release.
+pub fn pack(spec: &str) -> Arc<Toolchain> {
+    assert!(
+        store().mirror().is_some(),
+        "this test needs packs; set REPRO_MIRROR"
+    );
+    toolchain(spec)
+}
+
+/// A pack that has clang and may have nothing else.
+pub fn wasm_clang() -> Arc<Toolchain> {
+    toolchain(if store().mirror().is_some() {
+        "22"
+    } else {
+        "yowasp-22"
+    })
+}
+
+/// A folder with native tools that also run outside a jail, as a user's own install does.
+pub fn native_folder() -> PathBuf {
+    let toolchain = toolchain("native-22");
+    let (name, parts) = (toolchain.description().name.clone(), [Part::Clang].into());
+    let mut shell = Shell::new(Setup {
+        toolchain: Some(toolchain),
+        parts,
+        ..Setup::default()
+    });
+    assert_eq!(shell.run("true", 0, Duration::MAX).exit, Ok(Exit::SUCCESS));
+    let views = or_panic(store().home().native().join(name).read_dir()).flatten();
+    let mut views = views.map(|view| view.path());
+    views
+        .find(|view| view.join("bin/clang").exists())
+        .expect("the shell fetched it")
+}
+
+#[track_caller]
+fn or_panic<T>(result: Result<T, impl std::fmt::Display>) -> T {
+    result.unwrap_or_else(|error| panic!("{error}"))
 }
 
 /// The store that all tests share. Tests must not remove toolchains from it.
@@ -51,57 +97,6 @@ pub fn store() -> Store {
     Store::new(home, mirror)
 }
 
-/// Installs the release that `spec` means, such as `22`, or says that the test is skipped.
-pub fn manifest(spec: &str) -> Option<Manifest> {
-    match store().select(Some(spec)) {
-        Ok(manifest) if manifest.is_release() => Some(installed(manifest)),
-        Ok(_) | Err(Error::NoToolchains | Error::NoMatch { .. }) => skip(&format!(
-            "no LLVM {spec} pack is on offer; set REPRO_MIRROR"
-        )),
-        Err(error) => panic!("{error}"),
-    }
-}
-
-/// Installs the newest toolchain with clang and FileCheck: a release, or else the starter.
-pub fn driver_manifest() -> Option<Manifest> {
-    let available = store()
-        .available()
-        .unwrap_or_else(|error| panic!("{error}"));
-    available
-        .into_iter()
-        .filter(|manifest| manifest.has_tool("clang") && manifest.has_tool("FileCheck"))
-        .max_by_key(Manifest::is_release)
-        .map(installed)
-        .or_else(|| skip("no toolchain has clang; run scripts/test, or set REPRO_MIRROR"))
-}
-
-/// Says that the current test is skipped. This writes past the harness's capture, to be seen.
-pub fn skip<T>(reason: &str) -> Option<T> {
-    let thread = std::thread::current();
-    let line = format!("skipped {}: {reason}\n", thread.name().unwrap_or("a test"));
-    let _ = std::io::stderr().write_all(line.as_bytes());
-    None
-}
-
-/// Tests in one process share each toolchain, so that its code is loaded once.
-fn open(manifest: Manifest) -> Arc<Toolchain> {
-    static OPEN: Mutex<BTreeMap<String, Arc<Toolchain>>> = Mutex::new(BTreeMap::new());
-    let home = store().home().clone();
-    let toolchain = Toolchain::open(&home.toolchains().join(&manifest.name), &home.compiled());
-    let toolchain = Arc::new(toolchain.unwrap_or_else(|error| panic!("{error}")));
-    let mut open = OPEN.lock().expect("nothing panics under this lock");
-    open.entry(manifest.name).or_insert(toolchain).clone()
-}
-
-/// This compiles too, so that no `repro` under test leaves that to a background process.
-fn installed(manifest: Manifest) -> Manifest {
-    let installed = store().install(&manifest.name, &|_| {});
-    installed.unwrap_or_else(|error| panic!("{error}"));
-    let compiled = open(manifest.clone()).optimize(&|_| {});
-    compiled.unwrap_or_else(|error| panic!("{error}"));
-    manifest
-}
-
 /// A temporary home. Its toolchains and native code are the shared ones; all else is empty.
 pub struct FreshHome(TempDir);
 
@@ -111,6 +106,7 @@ pub fn fresh_home() -> FreshHome {
     for (target, link) in [
         (shared.toolchains(), own.toolchains()),
         (shared.compiled(), own.compiled()),
+        (shared.native(), own.native()),
     ] {
         std::fs::create_dir_all(&target).expect("the test home is writable");
         symlink(target, link).expect("a link in a new folder");

@@ -35,7 +35,7 @@ pub enum Error {
         found: String,
     },
     #[error(
-        "no toolchain is installed or on offer; run `repro toolchain starter` or `repro toolchain build`, or set REPRO_MIRROR"
+        "no pack is installed or on offer; run `repro toolchain starter` or `repro toolchain build`, or set REPRO_MIRROR"
     )]
     NoToolchains,
     #[error("no toolchain matches `{spec}`; choose from {}, or make one with `repro toolchain build`", known.join(", "))]

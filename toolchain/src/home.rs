@@ -53,7 +53,12 @@ impl Home {
         self.data.join("toolchains")
     }
 
-    /// Native code, by module hash.
+    /// Native releases and what they run on, one folder each.
+    pub fn native(&self) -> PathBuf {
+        self.data.join("native")
+    }
+
+    /// Packs' machine code, by module hash.
     pub fn compiled(&self) -> PathBuf {
         self.cache.join("compiled")
     }

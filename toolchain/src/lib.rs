@@ -1,9 +1,8 @@
-//! Gets toolchains: from a mirror, as the starter, or by building LLVM.
+//! Gets toolchains: packs from a mirror or the builder, native releases, and a user's own builds.
 //!
 //! ```no_run
 //! let store = repro_toolchain::Store::from_env()?;
-//! let manifest = store.select(Some("22"))?;
-//! let folder = store.install(&manifest.name, &|_| {})?;
+//! let toolchain = store.open(&store.resolve(Some("22"))?)?;
 //! # Ok::<(), repro_toolchain::Error>(())
 //! ```
 
@@ -14,8 +13,10 @@ mod files;
 mod home;
 mod host;
 mod mirror;
+mod native;
 mod pack;
 mod progress;
+mod selection;
 mod starter;
 mod store;
 mod tools;
@@ -25,6 +26,7 @@ pub use build::{Origin, Request, Variant, release_tests};
 pub use error::{Error, Result};
 pub use home::Home;
 pub use mirror::{Mirror, Offer};
-pub use progress::{Amount, Progress, Report};
-pub use store::Store;
-pub use tools::{TEST_TOOLS, build_command, quote};
+pub use progress::{Amount, Progress, Report, Reporter};
+pub use selection::Listed;
+pub use store::{Folders, Store};
+pub use tools::{TEST_TOOLS, build_command};

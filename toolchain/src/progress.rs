@@ -3,6 +3,9 @@
 /// Receives the progress of a long job. Pass `&|_| {}` to ignore it.
 pub type Report<'a> = &'a (dyn Fn(Progress<'_>) + Sync);
 
+/// Receives the progress of whatever a store fetches or builds on its own accord, and then `None`.
+pub type Reporter = std::sync::Arc<dyn Fn(Option<Progress<'_>>) + Send + Sync>;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Progress<'a> {
     /// What is being done, such as `Downloading llvm-22.1.8`.

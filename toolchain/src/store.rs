@@ -1,4 +1,4 @@
-//! The toolchains that are installed, and those that a mirror can supply.
+//! The packs that are installed, and those that a mirror can supply.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -7,17 +7,37 @@ use fs_err as fs;
 use repro_sandbox::manifest::Manifest;
 
 use crate::progress::begin;
-use crate::{Error, Home, Mirror, Offer, Report, Result, files, mirror, pack};
+use crate::{Error, Home, Mirror, Offer, Report, Reporter, Result, files, mirror, native, pack};
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Store {
     home: Home,
     mirror: Option<Mirror>,
+    /// Whether version numbers, `all` and the default mean native releases even if there are packs.
+    pub prefers_native: bool,
+    pub folders: Folders,
+    /// Whether a pack's first use may start on unoptimized code, which suits short jobs.
+    pub quick_start: bool,
+    pub reporter: Reporter,
+}
+
+/// The folders of this machine that may be named as toolchains.
+#[derive(Clone, Debug)]
+pub enum Folders {
+    Any,
+    Only(Vec<PathBuf>),
 }
 
 impl Store {
     pub fn new(home: Home, mirror: Option<Mirror>) -> Self {
-        Self { home, mirror }
+        Self {
+            home,
+            mirror,
+            prefers_native: false,
+            folders: Folders::Only(Vec::new()),
+            quick_start: false,
+            reporter: std::sync::Arc::new(|_| {}),
+        }
     }
 
     /// The store that `REPRO_HOME`, `REPRO_MIRROR` and the config file describe.
@@ -35,7 +55,14 @@ impl Store {
         self.mirror.as_ref()
     }
 
-    /// The folder of an installed toolchain.
+    /// Does work whose progress goes to the store's reporter.
+    pub fn reporting<T>(&self, work: impl FnOnce(Report) -> T) -> T {
+        let result = work(&|progress| (self.reporter)(Some(progress)));
+        (self.reporter)(None);
+        result
+    }
+
+    /// The folder of an installed pack.
     pub fn folder(&self, name: &str) -> Option<PathBuf> {
         let folder = self.home.toolchains().join(name);
         (pack::is_plain_name(name) && folder.join(Manifest::FILE_NAME).is_file()).then_some(folder)
@@ -150,12 +177,17 @@ impl Store {
         if self.folder(spec).is_some() {
             return Ok(spec.to_owned());
         }
-        let manifest = choose(self.installed()?, Vec::new(), Some(spec));
-        Ok(manifest.ok_or_else(|| not_installed(spec))?.name)
+        let pack = choose(self.installed()?, Vec::new(), Some(spec)).map(|it| it.name);
+        let native = native::find(spec).filter(|it| it.is_installed(self.home()));
+        pack.or(native.map(|it| it.name()))
+            .ok_or_else(|| not_installed(spec))
     }
 
     /// Removes a toolchain, and the native code that no other toolchain uses.
     pub fn remove(&self, name: &str) -> Result<()> {
+        if let Some(release) = native::find(name) {
+            return release.remove(self.home());
+        }
         let _lock = files::lock(&self.home.toolchains())?;
         let folder = self.folder(name).ok_or_else(|| not_installed(name))?;
         self.retire(&folder, || Ok(()))
@@ -178,7 +210,11 @@ impl Store {
 
     /// Fills a hidden folder and then renames it to `name`. The caller holds the lock, so whatever
     /// is in the hidden folder at the start was left by a killed process.
-    fn place(&self, name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+    pub(crate) fn place(
+        &self,
+        name: &str,
+        fill: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<PathBuf> {
         let stage = self.home.toolchains().join(".incoming");
         let folder = self.home.toolchains().join(name);
         if folder.exists() && self.folder(name).is_none() && fs::remove_dir(&folder).is_err() {
@@ -212,21 +248,20 @@ impl Store {
 
     /// Native code is a cache, so a failure here costs only disk space.
     pub(crate) fn remove_unused_code(&self, old: &Manifest) {
-        let (Ok(installed), Ok(entries)) = (self.installed(), fs::read_dir(self.home.compiled()))
-        else {
+        let Ok(installed) = self.installed() else {
             return;
         };
-        let uses = |manifest: &Manifest, file: &str| {
-            let hashes = manifest
-                .modules()
-                .filter_map(|module| module.sha256.get(..16));
-            hashes.into_iter().any(|hash| file.contains(hash))
-        };
-        for entry in entries.flatten() {
-            let file = entry.file_name().to_string_lossy().into_owned();
-            if uses(old, &file) && !installed.iter().any(|manifest| uses(manifest, &file)) {
-                let _ = fs::remove_dir_all(entry.path()).or_else(|_| fs::remove_file(entry.path()));
-            }
+        let used = Vec::from_iter(
+            installed
+                .iter()
+                .flat_map(Manifest::modules)
+                .map(|it| &it.sha256),
+        );
+        for module in old
+            .modules()
+            .filter(|module| !used.contains(&&module.sha256))
+        {
+            let _ = repro_sandbox::remove_code(&self.home.compiled(), module);
         }
     }
 
@@ -284,7 +319,7 @@ fn choose(installed: Vec<Manifest>, offers: Vec<Offer>, spec: Option<&str>) -> O
     if spec == "starter" {
         return installed
             .into_iter()
-            .rfind(|manifest| manifest.is_starter());
+            .rfind(|manifest| manifest.is_starter() && manifest.has_tool("FileCheck"));
     }
     let numbers = spec
         .trim_start_matches("llvm-")

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use repro_sandbox::manifest::Manifest;
+use repro_sandbox::shell::quote;
 
 /// What nearly every lit test needs besides the tool under test.
 pub const TEST_TOOLS: [&str; 4] = ["FileCheck", "count", "not", "split-file"];
@@ -83,16 +84,4 @@ pub fn build_command(
             .map(|(_, flag)| flag),
     );
     words.into_iter().map(quote).collect::<Vec<_>>().join(" ")
-}
-
-/// Quotes a word for a shell, but leaves lists readable.
-pub fn quote(word: &str) -> String {
-    let is_plain =
-        |character: char| character.is_ascii_alphanumeric() || "+,-./=_".contains(character);
-    if !word.is_empty() && word.chars().all(is_plain) {
-        return word.to_owned();
-    }
-    shlex::try_quote(&word.replace('\0', ""))
-        .unwrap_or_default()
-        .into_owned()
 }

@@ -1,9 +1,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use repro_compare::diff::{Diff, DiffOptions};
-use repro_compare::{Cell, markdown};
-use repro_sandbox::rocm::Layout;
+use repro_compare::diff::DiffOptions;
+use repro_compare::plan::{Answer, Goal, LayoutChoice, Spot};
 
 use crate::bot::BotFlags;
 use crate::context::{Context, RunFlags};
@@ -19,15 +18,15 @@ use crate::report::{self, Format};
 pub struct Arguments {
     #[arg(value_name = "BUNDLE_OR_TEST")]
     input: PathBuf,
-    /// A toolchain, such as 19, or a toolchain and a ROCm layout, such as 22:6.2
+    /// A toolchain, such as 19 or a build folder, or a toolchain and a ROCm layout, such as 22:6.2
     #[arg(value_name = "A")]
     before: String,
     /// The same for the other side
     #[arg(value_name = "B")]
     after: String,
     /// The ROCm layout of a side that names none [default: the bundle's, or none]
-    #[arg(long, value_name = "LAYOUT", value_parser = Layout::find)]
-    rocm: Option<Layout>,
+    #[arg(long, value_name = "LAYOUT", value_parser = LayoutChoice::name_or_file)]
+    rocm: Option<LayoutChoice>,
     /// Find the first pass after which the IR or MIR differs
     #[arg(long)]
     passes: bool,
@@ -50,30 +49,33 @@ pub struct Arguments {
 
 pub fn main(arguments: Arguments) -> Result<Exit> {
     let test = input::bundle_or_test(&arguments.input)?;
-    let mut context = Context::new(&arguments.flags)?;
-    context.options.rocm = arguments.rocm;
-    arguments.bot.apply(&test, &mut context.options)?;
-    let cell = |side: &str| -> Result<Cell> {
-        let (toolchain, layout) = side
-            .split_once(':')
-            .map_or((side, None), |(left, right)| (left, Some(right)));
-        Ok(Cell {
-            layout: layout.map(Layout::find).transpose()?,
-            toolchain: context.toolchain(Some(toolchain))?,
+    let context = Context::new(&arguments.flags)?;
+    let spot = |side: &str| -> Result<Spot> {
+        let (toolchain, layout) = Spot::split(side);
+        Ok(Spot {
+            toolchain: Some(toolchain.to_owned()),
+            layout: layout
+                .map(LayoutChoice::name_or_file)
+                .transpose()?
+                .or(arguments.rocm.clone()),
         })
     };
-    let (before, after) = (cell(&arguments.before)?, cell(&arguments.after)?);
-    let options = DiffOptions {
-        raw: arguments.raw,
-        passes: arguments.passes,
-        context: arguments.context,
+    let goal = Goal::Diff {
+        sides: [spot(&arguments.before)?, spot(&arguments.after)?],
+        options: DiffOptions {
+            raw: arguments.raw,
+            passes: arguments.passes,
+            context: arguments.context,
+        },
     };
-    let diff = context
-        .pool
-        .install(|| Diff::run(&test, [&before, &after], &context.options, &options))?;
-    arguments.format.print(&diff, markdown::diff, |diff| {
-        report::diff(diff, arguments.full)
-    })?;
+    let answer = context.execute(&test, goal, &arguments.bot, |_| {})?;
+    let Answer::Diff(diff) = &answer else {
+        unreachable!("a diff gives a diff")
+    };
+    arguments
+        .format
+        .print(&answer, || report::diff(diff, arguments.full))?;
+    context.finish();
     let both_ran = diff.before.finding.ran() && diff.after.finding.ran();
     Ok(if both_ran {
         Exit::Success

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::exit::Exit;
 use crate::input;
-use crate::terminal::say;
+use crate::terminal::{self, say};
 
 /// Write a bundle's files, and a run.sh that tries them on a native build
 #[derive(clap::Args)]
@@ -20,8 +20,8 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
     let script = arguments.folder.join("run.sh");
     say!(
         "Wrote {}. To try a native build:\n  {} BUILD/bin",
-        arguments.folder.display(),
-        script.display()
+        terminal::path(&arguments.folder),
+        terminal::path(&script)
     );
     say!(
         "The script runs the sender's commands on your machine, outside the sandbox. Read it first."

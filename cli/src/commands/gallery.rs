@@ -2,11 +2,13 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use console::style;
+use repro_runner::Bundle;
 use repro_runner::gallery::{self, Example};
 use serde_json::json;
 
 use super::run;
 use crate::exit::Exit;
+use crate::output;
 use crate::terminal::{self, say};
 
 /// List and run the built-in examples
@@ -64,11 +66,15 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
             say!("\n`repro gallery run NAME` runs one, and `repro gallery show NAME` shows it.");
         }
         Command::Show { example } => show(example),
-        Command::Run { example, options } => return run::run(&example.bundle().test(), *options),
+        Command::Run { example, options } => {
+            let command = ["gallery", "run", &example.name].map(String::from);
+            return run::run(&example.bundle().test(), *options, &command);
+        }
         Command::Pack { example, output } => {
             let file = output.unwrap_or_else(|| format!("{}.tar.zst", example.name).into());
-            example.bundle().save(&file)?;
-            say!("Wrote {}", file.display());
+            let output = output::claim(&file, Bundle::KIND)?;
+            example.bundle().save(&output)?;
+            output::announce(&output);
         }
     }
     Ok(Exit::Success)

@@ -3,20 +3,19 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, bail, ensure};
-use console::style;
+use anyhow::{Context as _, Result, ensure};
 use rayon::prelude::*;
 use regex::Regex;
-use repro_import::{Case, Imported, Source};
+use repro_import::{Case, Imported, Source, Wanted};
+use repro_runner::Bundle;
 use repro_sandbox::Toolchain;
-use repro_sandbox::fs::Tree;
 use repro_sandbox::rocm::Layout;
 
 use super::show;
 use crate::context::{Context, RunFlags};
 use crate::exit::Exit;
-use crate::progress;
 use crate::terminal::{self, count, plain, say};
+use crate::{output, progress};
 
 /// Make a bundle of each failure in a bot's mail, a CI log or lit's report
 ///
@@ -166,20 +165,29 @@ fn import_all(cases: &[Case], arguments: &Arguments) -> Result<Exit> {
                 true => arguments.output.clone(),
                 false => place(&arguments.output, &name, &bundle, &mut names)?,
             };
-            bundle.save(&file)?;
+            let output = output::claim(&file, Bundle::KIND)?;
+            bundle.save(&output)?;
             bar.suspend(|| {
                 if !arguments.json {
                     show::print_contents(&bundle);
-                    say!("{} {}\n", style("Wrote").bold(), file.display());
+                    output::announce(&output);
+                    say!();
                 }
                 notes.iter().for_each(terminal::note);
             });
-            written.push(serde_json::json!({"name": case.title(), "file": file, "id": bundle.id(), "notes": notes}));
+            let files = bundle
+                .files
+                .walk()
+                .into_iter()
+                .filter(|(_, node)| !node.is_folder());
+            let files = Vec::from_iter(files.map(|(name, _)| name));
+            written.push(serde_json::json!({"name": case.title(), "file": file, "id": bundle.id(), "files": files, "notes": notes}));
         }
     }
     if arguments.json {
         terminal::json(&serde_json::json!({ "bundles": written }))?;
     }
+    context.finish();
     Ok(exit)
 }
 
@@ -187,7 +195,7 @@ fn import_all(cases: &[Case], arguments: &Arguments) -> Result<Exit> {
 fn place(
     folder: &Path,
     name: &str,
-    bundle: &repro_runner::Bundle,
+    bundle: &Bundle,
     taken: &mut HashSet<PathBuf>,
 ) -> Result<PathBuf> {
     std::fs::create_dir_all(folder)
@@ -203,8 +211,12 @@ fn place(
     let mut files = std::iter::once(stem.to_owned())
         .chain(numbered)
         .map(|stem| folder.join(stem + SUFFIX));
-    let is_same = |file: &Path| std::fs::read(file).is_ok_and(|old| old == bundle.to_bytes());
-    let file = files.find(|file| (!file.exists() || is_same(file)) && taken.insert(file.clone()));
+    let is_same = |file: &Path| {
+        file.is_file() && std::fs::read(file).is_ok_and(|old| old == bundle.to_bytes())
+    };
+    let file = files.find(|file| {
+        (file.symlink_metadata().is_err() || is_same(file)) && taken.insert(file.clone())
+    });
     Ok(file.expect("the numbers never end"))
 }
 
@@ -214,60 +226,26 @@ fn source(
     context: &Context,
     toolchain: &Toolchain,
 ) -> Result<Source> {
-    let release = |version: &str| {
-        let folder = repro_toolchain::release_tests(context.store.home(), version, &|it| {
-            context.phases.report(it)
-        });
-        context.phases.clear();
-        let folder =
-            folder.context("cannot get the release's tests; name a checkout with --source")?;
-        Ok(Source::folder(&folder)?.named(format!("the source of LLVM {version}")))
+    let wanted = Wanted {
+        folder: arguments.source.clone(),
+        commit: arguments.commit.clone(),
+        release: arguments.release.clone(),
+        files: arguments.files.clone(),
+        log: Some(arguments.log.clone()).filter(|log| log.is_file()),
     };
-    let here = Path::new(".");
-    match (&arguments.source, &arguments.commit, &arguments.release) {
-        (folder, Some(revision), _) => {
-            return Ok(Source::commit(folder.as_deref().unwrap_or(here), revision)?);
-        }
-        (Some(folder), ..) => return Ok(Source::folder(folder)?),
-        (.., Some(version)) => return release(version),
-        _ if !arguments.files.is_empty() => return supplied(&arguments.files),
-        _ => {}
-    }
-    if !cases.iter().any(Case::needs_test) {
-        let beside = arguments.log.parent().filter(|folder| folder.is_dir());
-        return Ok(Source::folder(beside.unwrap_or(here))?);
-    }
-    let current = std::env::current_dir()?;
-    let checkout = current.ancestors().find(|folder| {
-        ["llvm/test", "clang/test"]
-            .iter()
-            .any(|tests| folder.join(tests).is_dir())
-    });
-    if let Some(checkout) = checkout {
-        return Ok(Source::folder(checkout)?);
-    }
-    let version = toolchain.description().major().to_string();
-    terminal::note(format!(
-        "this is no LLVM checkout and --source names none, so inputs come from LLVM {version}"
-    ));
-    release(&version)
-}
-
-fn supplied(files: &[PathBuf]) -> Result<Source> {
-    let mut tree = Tree::new();
-    for file in files {
-        let content =
-            std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
-        let Some(name) = file.file_name().and_then(|name| name.to_str()) else {
-            bail!("the name of {} is not valid UTF-8", file.display());
-        };
-        let in_inputs = file
-            .parent()
-            .is_some_and(|folder| folder.ends_with("Inputs"));
-        tree.insert_file(
-            &format!("{}{name}", if in_inputs { "Inputs/" } else { "" }),
-            content,
-        );
-    }
-    Ok(Source::files(tree))
+    let store = context.shelf.store();
+    Ok(Source::choose(
+        &wanted,
+        cases.iter().any(Case::needs_test),
+        |version| {
+            let version = version.map(String::from).unwrap_or_else(|| {
+            let version = toolchain.description().major();
+            terminal::note(format!("this is no LLVM checkout and --source names none, so inputs come from LLVM {version}"));
+            version.to_string()
+        });
+            let folder = store
+                .reporting(|report| repro_toolchain::release_tests(store.home(), &version, report));
+            folder.map(|folder| (version, folder))
+        },
+    )?)
 }

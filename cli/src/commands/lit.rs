@@ -1,11 +1,9 @@
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::BufWriter;
 use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use regex::Regex;
 use repro_lit::Build;
@@ -15,8 +13,8 @@ use repro_runner::Test;
 
 use crate::context::{Context, RunFlags};
 use crate::exit::Exit;
-use crate::progress;
 use crate::terminal::{self, plain, say};
+use crate::{output, progress};
 
 /// Run files or folders of tests, as llvm-lit does
 ///
@@ -51,8 +49,7 @@ const STARS: &str = "********************";
 
 pub fn main(arguments: Arguments) -> Result<Exit> {
     let started = Instant::now();
-    let mut context = Context::new(&arguments.flags)?;
-    context.quick_start = false;
+    let context = Context::with_quick_start(&arguments.flags, false)?;
     let starts: Vec<Test> = arguments
         .paths
         .iter()
@@ -75,17 +72,19 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
         tests.retain(|(start, path)| filter.is_match(&start.sibling(path).name()));
         ensure!(!tests.is_empty(), "no test's name matches {filter}");
     }
-    let create = |path: &PathBuf| {
-        File::create(path)
-            .map(BufWriter::new)
-            .with_context(|| format!("cannot write {}", path.display()))
+    let claim = |path: &Option<PathBuf>, kind| {
+        path.as_ref()
+            .map(|path| output::claim(path, kind))
+            .transpose()
     };
-    let json = arguments.output.as_ref().map(create).transpose()?;
-    let xunit = arguments
-        .xunit_xml_output
-        .as_ref()
-        .map(create)
-        .transpose()?;
+    let json = claim(&arguments.output, output::JSON_REPORT)?;
+    let xunit = claim(&arguments.xunit_xml_output, output::XUNIT_REPORT)?;
+    for (start, path) in &tests {
+        let test = start.host_root.clone().unwrap_or_default().join(path);
+        json.iter()
+            .chain(&xunit)
+            .try_for_each(|report| report.spare(&test))?;
+    }
     let keeps_output = json.is_some() || xunit.is_some();
 
     if !arguments.quiet {
@@ -120,6 +119,8 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
         }
         if !keeps_output {
             entry.output = String::new();
+            // With no report to write and no reader, the other tests would run for nobody.
+            terminal::delivered()?;
         }
         Ok(entry)
     };
@@ -135,11 +136,14 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
     let elapsed = started.elapsed();
     print_summary(&entries, elapsed, arguments.quiet);
     if let Some(file) = json {
-        report::write_json(&entries, elapsed, toolchain.description().major(), file)?;
+        file.write(|out| {
+            report::write_json(&entries, elapsed, toolchain.description().major(), out)
+        })?;
     }
     if let Some(file) = xunit {
-        report::write_xunit(&entries, elapsed, file)?;
+        file.write(|out| report::write_xunit(&entries, elapsed, out))?;
     }
+    context.finish();
     let failed = entries.iter().any(|entry| entry.status.is_failure());
     Ok(if failed { Exit::Failure } else { Exit::Success })
 }

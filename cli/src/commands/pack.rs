@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result};
 use repro_runner::Bundle;
 use repro_runner::bundle::Packed;
 use repro_sandbox::rocm::Layout;
@@ -8,8 +8,8 @@ use repro_sandbox::rocm::Layout;
 use super::show;
 use crate::context::{Context, RunFlags};
 use crate::exit::Exit;
-use crate::input;
 use crate::terminal::{self, plain, say};
+use crate::{input, output};
 
 /// Pack a test and its inputs into a bundle
 ///
@@ -40,11 +40,8 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
     let output = arguments
         .output
         .unwrap_or_else(|| format!("{name}.tar.zst").into());
-    ensure!(
-        output.canonicalize().ok() != arguments.test.canonicalize().ok(),
-        "{} is the test itself; name another file for the bundle",
-        output.display()
-    );
+    let output = output::claim(&output, Bundle::KIND)?;
+    output.spare(&arguments.test)?;
     let mut context = Context::new(&arguments.flags)?;
     context.options.rocm = arguments.rocm;
     let toolchain = context.toolchain(arguments.toolchain.as_deref())?;
@@ -53,6 +50,9 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
         .pool
         .install(pack)
         .with_context(|| format!("cannot pack {}", arguments.test.display()))?;
+    for (file, _) in bundle.files.walk() {
+        output.spare(&test.host_root.clone().unwrap_or_default().join(file))?;
+    }
     bundle.save(&output)?;
 
     show::print_contents(&bundle);
@@ -63,10 +63,11 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
     say!(
         "\n{} on {}{}",
         terminal::status(outcome.status),
-        outcome.toolchain,
+        plain(&outcome.toolchain),
         plain(&reason)
     );
-    say!("Wrote {}", output.display());
+    output::announce(&output);
     outcome.notes.iter().for_each(terminal::note);
+    context.finish();
     Ok(Exit::Success)
 }

@@ -1,12 +1,12 @@
-use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use console::style;
 use repro_sandbox::rocm::{Entry, Layout};
 use serde_json::json;
 
 use crate::exit::Exit;
+use crate::output;
 use crate::terminal::{self, plain, say};
 
 /// List, show and capture the ROCm layouts that tests can run on
@@ -80,15 +80,15 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
         } => {
             let layout = Layout::capture(&folder, &name)?;
             let Some(file) = output else {
-                std::io::stdout().write_all(layout.to_toml().as_bytes())?;
+                say!("{}", layout.to_toml().trim_end());
                 return Ok(Exit::Success);
             };
-            std::fs::write(&file, layout.to_toml())
-                .with_context(|| format!("cannot write {}", file.display()))?;
+            output::claim(&file, output::LAYOUT)?
+                .write(|out| out.write_all(layout.to_toml().as_bytes()))?;
             let entries = layout.definition().entries().len();
             say!(
                 "Wrote {} with {entries} entries; pass it to --rocm",
-                file.display()
+                terminal::path(&file)
             );
         }
     }

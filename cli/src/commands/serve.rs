@@ -17,7 +17,7 @@ pub struct Arguments {
     /// HOST:PORT, where port 0 picks a free one
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080", value_parser = address)]
     listen: SocketAddr,
-    /// An LLVM checkout to take the inputs of logs' tests from. Clients can read all of it
+    /// An LLVM checkout to take the inputs of logs' tests from. Clients can read its test suites
     #[arg(long, value_name = "DIR")]
     source: Option<PathBuf>,
     /// Where others reach the server, for links. Writes then need a token even on loopback
@@ -41,6 +41,9 @@ pub struct Arguments {
     /// Delete each bundle this long after its last upload [default: never]
     #[arg(long, value_name = "DAYS", value_parser = days)]
     retention: Option<Duration>,
+    /// Take version numbers, `all` and the default for native releases, not packs
+    #[arg(long)]
+    native: bool,
     /// Leave all jobs to `repro worker`
     #[arg(long)]
     no_worker: bool,
@@ -66,7 +69,9 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
             bundles: arguments.retention,
         },
     };
-    arguments.storage.open(async |storage, store| {
+    arguments.storage.open(async |storage, mut store| {
+        arguments.worker.offer_folders(&mut store)?;
+        store.prefers_native = arguments.native;
         let shutdown = service::shutdown_on_signal()?;
         let server =
             Server::bind(storage.clone(), store.clone(), options, shutdown.clone()).await?;

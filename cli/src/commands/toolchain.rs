@@ -1,13 +1,14 @@
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 use console::style;
 use indicatif::HumanBytes;
-use repro_sandbox::Toolchain;
-use repro_sandbox::manifest::Manifest;
-use repro_toolchain::{Offer, Origin, Report, Request, Store, Variant};
-use serde_json::json;
+use repro_sandbox::Description;
+use repro_toolchain::{Listed, Origin, Report, Request, Store, Variant};
+use serde_json::{Value, json};
 
+use crate::context;
 use crate::exit::Exit;
 use crate::progress::Phases;
 use crate::terminal::{self, count, say};
@@ -21,21 +22,21 @@ pub struct Arguments {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Show what is installed and what the mirror offers
+    /// Show what is installed, what the mirror offers, and the native releases
     List {
         /// Print each toolchain's manifest as JSON
         #[arg(long)]
         json: bool,
     },
-    /// Install toolchains from the mirror, ready to run
+    /// Install packs from the mirror or native releases, ready to run
     Add {
-        /// A name such as llvm-22.1.8, or a version such as 22
+        /// A name such as llvm-22.1.8 or native-17, or a version such as 22
         #[arg(required = true, value_name = "TOOLCHAIN")]
         specs: Vec<String>,
     },
-    /// Remove toolchains and their native code
+    /// Remove toolchains, and all that was made for them
     Remove {
-        /// A name such as llvm-22.1.8, or a version such as 22
+        /// A name such as llvm-22.1.8 or native-17, or a version such as 22
         #[arg(required = true, value_name = "TOOLCHAIN")]
         specs: Vec<String>,
     },
@@ -54,7 +55,7 @@ enum Action {
         #[arg(value_name = "DIR")]
         folder: PathBuf,
     },
-    /// Delete build folders, downloaded sources and outdated native code; toolchains stay
+    /// Delete build folders, downloaded sources and outdated machine code; toolchains stay
     Clean,
 }
 
@@ -96,23 +97,22 @@ struct BuildFlags {
 }
 
 pub fn main(arguments: Arguments) -> Result<Exit> {
-    let store = Store::from_env()?;
-    let phases = Phases::default();
+    let phases = Arc::new(Phases::default());
+    let store = context::store(&phases)?;
     let report: Report = &|progress| phases.report(progress);
-    let installed = |manifest: Manifest| {
+    let installed = |name: &str| {
         phases.clear();
-        say!("{}", manifest.name);
-        terminal::note(format_args!("ready; use it with `-t {}`", manifest.name));
+        say!("{name}");
+        terminal::note(format_args!("ready; use it with `-t {name}`"));
     };
     match arguments.action {
         Action::List { json } => list(&store, json)?,
         Action::Add { specs } => {
             for spec in specs {
-                let manifest = store.select(Some(&spec))?;
-                let folder = store.install(&manifest.name, report)?;
-                Toolchain::open(&folder, &store.home().compiled())?
-                    .prepare(&|progress| phases.report_compile(progress))?;
-                installed(manifest);
+                let toolchain = store.open(&store.resolve(Some(&spec))?)?;
+                toolchain.fetch().map_err(anyhow::Error::msg)?;
+                toolchain.prepare(&|progress| phases.report_compile(progress))?;
+                installed(&toolchain.description().name);
             }
         }
         Action::Remove { specs } => {
@@ -122,10 +122,12 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
                 say!("Removed {name}");
             }
         }
-        Action::Starter { source } => {
-            installed(store.install_starter(source.map(Origin::Path), report)?)
-        }
-        Action::Build(build) => installed(store.build(&build.into_request(), report)?),
+        Action::Starter { source } => installed(
+            &store
+                .install_starter(source.map(Origin::Path), report)?
+                .name,
+        ),
+        Action::Build(build) => installed(&store.build(&build.into_request(), report)?.name),
         Action::Publish { spec, folder } => {
             let offer = store.publish(&store.installed_name(&spec)?, &folder, report)?;
             phases.clear();
@@ -179,70 +181,67 @@ impl BuildFlags {
 
 fn list(store: &Store, as_json: bool) -> Result<()> {
     // What is installed is worth showing even when the mirror is down.
-    let (offers, mirror_error) = match store.offered() {
-        Ok(offers) => (offers, None),
-        Err(error) => (Vec::new(), Some(error)),
-    };
-    let installed = store
-        .installed()?
-        .into_iter()
-        .map(|manifest| (manifest, None));
-    let offered = offers
-        .into_iter()
-        .filter(|offer| store.folder(&offer.manifest.name).is_none());
-    let mut rows: Vec<_> = installed
-        .chain(offered.map(|Offer { manifest, size, .. }| (manifest, Some(size))))
-        .collect();
-    rows.sort_by_cached_key(|(manifest, _)| manifest.version());
-    let default = store.select(None).ok().map(|manifest| manifest.name);
-
+    let (all, mirror_error) = store.catalog()?;
+    let default = store.resolve(None).ok().map(|toolchain| toolchain.name);
+    let is_default = |listed: &Listed| default.as_ref() == Some(&listed.description.name);
     if as_json {
-        let rows = rows.iter().map(|(manifest, download)| {
-            let is_default = default.as_ref() == Some(&manifest.name);
-            json!({"installed": download.is_none(), "default": is_default, "manifest": manifest})
-        });
-        terminal::json(&json!({"toolchains": rows.collect::<Vec<_>>()}))?;
+        let rows = |key: &str, content: fn(&Listed) -> Option<Value>| {
+            let row = |it: &Listed| {
+                Some(
+                    json!({key: content(it)?, "installed": it.download.is_none(), "default": is_default(it)}),
+                )
+            };
+            Vec::from_iter(all.iter().filter_map(row))
+        };
+        terminal::json(&json!({
+            "toolchains": rows("manifest", |it| it.manifest.as_ref().map(|manifest| json!(manifest))),
+            "native": rows("description", |it| it.manifest.is_none().then(|| json!(it.description))),
+        }))?;
     } else {
-        let width = rows
+        let width = all
             .iter()
-            .map(|(manifest, _)| manifest.name.len())
+            .map(|it| it.description.name.len())
             .max()
             .unwrap_or(0);
-        for (manifest, download) in &rows {
-            let state = match download {
-                Some(size) => format!("on offer, {}", HumanBytes(*size)),
-                None if default.as_ref() == Some(&manifest.name) => "installed, default".to_owned(),
-                None => "installed".to_owned(),
-            };
+        for listed in &all {
+            let state = listed.download.map_or("installed".to_owned(), |size| {
+                format!("on offer, {:.0}", HumanBytes(size))
+            });
+            let state = state + if is_default(listed) { ", default" } else { "" };
             say!(
-                "{:width$}  {state:19}  {}",
-                style(&manifest.name).bold(),
-                contents(manifest)
+                "{:width$}  {state:29}  {}",
+                style(&listed.description.name).bold(),
+                contents(&listed.description)
             );
         }
     }
     match mirror_error {
         Some(error) => return Err(error.into()),
-        None if rows.is_empty() => terminal::note(repro_toolchain::Error::NoToolchains),
+        None if all.is_empty() => terminal::note(repro_toolchain::Error::NoToolchains),
         None => {}
     }
     Ok(())
 }
 
 /// The tools that people look for, a count of the rest, and the targets.
-fn contents(manifest: &Manifest) -> String {
+fn contents(toolchain: &Description) -> String {
     let main = ["clang", "llc", "opt", "lld", "FileCheck"].into_iter();
     let mut tools: Vec<_> = main
-        .filter(|tool| manifest.has_tool(tool))
+        .filter(|tool| toolchain.has_tool(tool))
         .map(String::from)
         .collect();
-    match manifest.tools.len() - tools.len() {
+    match toolchain.tools.len() - tools.len() {
         0 => {}
-        _ if tools.is_empty() => tools.clone_from(&manifest.tools),
+        _ if tools.is_empty() => tools.clone_from(&toolchain.tools),
         rest => tools.push(count(rest, "more tool")),
     }
-    match manifest.targets.join(", ") {
+    match toolchain.targets.join(", ") {
         targets if targets.is_empty() => tools.join(", "),
+        _ if toolchain.targets.len() > 5 => format!(
+            "{}; for {} targets",
+            tools.join(", "),
+            toolchain.targets.len()
+        ),
         targets => format!("{}; for {targets}", tools.join(", ")),
     }
 }

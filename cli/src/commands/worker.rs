@@ -20,7 +20,8 @@ pub struct Arguments {
 
 pub fn main(arguments: Arguments) -> Result<Exit> {
     let options = arguments.worker.options()?;
-    arguments.storage.open(async |storage, store| {
+    arguments.storage.open(async |storage, mut store| {
+        arguments.worker.offer_folders(&mut store)?;
         storage.check_blobs().await?;
         let shutdown = service::shutdown_on_signal()?;
         let Capacity { slots, threads } = options.capacity;

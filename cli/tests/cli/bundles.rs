@@ -1,7 +1,6 @@
 //! The `pack`, `run`, `show`, `export` and `lit` commands.
 
 use std::path::Path;
-use std::process::Command;
 
 use serde_json::Value;
 
@@ -11,13 +10,13 @@ const TEST: &str =
     "// RUN: %clang -E '%s' -I%S/Inputs | FileCheck %s\n// CHECK: {{^}}expected\n#include <a.h>\n";
 
 /// The flag that picks a toolchain with clang.
-fn clang() -> Option<String> {
-    Some(format!("-t {}", repro_testkit::driver_manifest()?.name))
+fn clang() -> String {
+    format!("-t {}", repro_testkit::name("22"))
 }
 
 #[test]
 fn a_bundle_travels() {
-    let Some(clang) = clang() else { return };
+    let clang = clang();
     let (home, away) = (
         folder_with(&[("t.c", TEST), ("Inputs/a.h", "surprise\u{1b}]0;title\u{7}")]),
         folder_with(&[]),
@@ -61,15 +60,15 @@ fn a_bundle_travels() {
 
 #[test]
 fn exit_codes_suit_git_bisect() {
-    let Some(clang) = clang() else { return };
+    let clang = clang();
     for (name, text, code) in [
         ("t.x", "RUN: true", 0),
         ("t.x", "RUN: false\nXFAIL: *", 0),
         ("t.x", "RUN: true\nXFAIL: *", 1),
         ("t.x", "", 1),
-        ("t.x", "RUN: not llvm-exegesis", 125),
-        ("t.tar.zst", "", 2),
-        ("t.tar.zst", "RUN: true", 2),
+        ("t.x", "RUN: not mlir-opt", 125),
+        ("t.tar.zst", "", 128),
+        ("t.tar.zst", "RUN: true", 128),
     ] {
         assert_eq!(
             repro(
@@ -92,36 +91,8 @@ fn exit_codes_suit_git_bisect() {
 }
 
 #[test]
-fn an_export_runs_on_a_native_build() {
-    let Some(clang) = clang() else { return };
-    for (text, code) in [
-        (
-            "RUN: echo 'a  $b' > '%t' && grep \"a  \\$b\" %t && cat %S/*.txt | grep input",
-            0,
-        ),
-        ("RUN: true\nRUN: false | true", 1),
-        ("RUN: false\nXFAIL: !nothing", 0),
-        ("RUN: true\nREQUIRES: amdgpu-registered-target", 125),
-        ("RUN: not llc", 125),
-    ] {
-        let folder = folder_with(&[("t.x", text), ("a.txt", "input"), ("bin/none", "")]);
-        assert_eq!(repro(folder.path(), &format!("pack t.x {clang}")).0, 0);
-        let (exported, said, _) = repro(folder.path(), "export t.x.tar.zst out");
-        assert!(exported == 0 && said.contains("outside the sandbox"));
-        let moved = folder.path().join("a folder's name");
-        std::fs::rename(folder.path().join("out"), &moved).unwrap();
-        let output = Command::new(moved.join("run.sh"))
-            .arg(folder.path().join("bin"))
-            .output()
-            .unwrap();
-        assert_eq!(output.status.code(), Some(code), "{text}: {output:?}");
-        assert_eq!(repro(folder.path(), "export t.x.tar.zst bin").0, 2);
-    }
-}
-
-#[test]
 fn lit_writes_lits_reports() {
-    let Some(clang) = clang() else { return };
+    let clang = clang();
     let folder = folder_with(&[
         ("pass.test", "RUN: true"),
         ("a.b/fail.test", "RUN: echo '<]]>' && false"),

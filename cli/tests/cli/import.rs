@@ -27,9 +27,7 @@ fn a_listing_needs_no_source() {
 
 #[test]
 fn each_failure_gets_a_file_of_its_own_even_if_one_cannot_be_imported() {
-    let Some(toolchain) = repro_testkit::driver_manifest() else {
-        return;
-    };
+    let toolchain = repro_testkit::toolchain("22").description().clone();
     let tests = [
         ("llvm/test/A/t.ll", "; RUN: false"),
         ("llvm/test/B/t.ll", "; RUN: true"),
@@ -52,9 +50,7 @@ fn each_failure_gets_a_file_of_its_own_even_if_one_cannot_be_imported() {
 
 #[test]
 fn a_bundle_carries_a_captured_layout() {
-    let Some(toolchain) = repro_testkit::driver_manifest() else {
-        return;
-    };
+    let toolchain = repro_testkit::toolchain("22").description().clone();
     let test = "// RUN: %clang -### -v --target=x86_64-linux-gnu -nogpulib -c %s 2>&1 | FileCheck %s\n\
                 // CHECK: Found HIP installation: {{.*}}/opt/rocm, version 9.8.7\n";
     let version = "HIP_VERSION_MAJOR=9\nHIP_VERSION_MINOR=8\nHIP_VERSION_PATCH=7\n";
@@ -77,9 +73,7 @@ fn the_gallery_lists_and_runs() {
     let here = Path::new(".");
     assert!(repro(here, "gallery").1.contains("greedy-capture"));
     assert_eq!(repro(here, "gallery run nothing").0, 2);
-    let Some(toolchain) = repro_testkit::driver_manifest() else {
-        return;
-    };
+    let toolchain = repro_testkit::toolchain("22").description().clone();
     let run = |name| repro(here, &format!("gallery run {name} -t {}", toolchain.name)).0;
     assert_eq!(
         [
@@ -87,6 +81,14 @@ fn the_gallery_lists_and_runs() {
             run("anchored-capture"),
             run("runs-built-program")
         ],
-        [1, 0, 125]
+        [
+            1,
+            0,
+            if toolchain.kind == repro_sandbox::Kind::Pack {
+                125
+            } else {
+                0
+            }
+        ]
     );
 }

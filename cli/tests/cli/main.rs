@@ -1,6 +1,11 @@
 mod bundles;
 mod compare;
+mod export;
 mod import;
+mod leaks;
+mod native;
 mod service;
 mod support;
 mod toolchain;
+mod walk_through;
+mod writing;

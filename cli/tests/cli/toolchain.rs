@@ -137,3 +137,104 @@ fn a_mirror_is_asked_again_and_given_up_within_a_minute_of_a_stall() {
     assert!(!succeeded && printed.contains("stalled"), "{printed}");
     assert!(start.elapsed().as_secs() < 120);
 }
+
+#[test]
+#[ignore = "needs the packs of a mirror"]
+fn a_pack_that_started_quickly_is_optimized_in_the_background() {
+    let pack = repro_testkit::pack("16").description().name.clone();
+    let (home, folder) = (
+        repro_testkit::fresh_home(),
+        crate::support::folder_with(&[("t.test", "RUN: llc --version")]),
+    );
+    std::fs::remove_file(home.home().compiled()).unwrap();
+    let notes = || {
+        let mut command = home.command(env!("CARGO_BIN_EXE_repro"));
+        let output = command
+            .current_dir(&folder)
+            .args(["run", "t.test", "--no-cache", "-t", &pack])
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stderr).unwrap()
+    };
+    let code = || {
+        let entries = home
+            .home()
+            .compiled()
+            .read_dir()
+            .unwrap()
+            .map(|it| it.unwrap().path());
+        Vec::from_iter(entries.filter(|entry| entry.is_dir()))
+    };
+    assert!(notes().contains("in the background"));
+    let (quick, started) = (
+        Vec::from_iter(code().into_iter().filter(|it| it.extension().is_none())),
+        std::time::Instant::now(),
+    );
+    while quick[0].exists() {
+        assert!(started.elapsed().as_secs() < 900);
+        std::thread::sleep(std::time::Duration::from_millis(200));
+    }
+    assert_eq!((code().len(), notes().as_str()), (1, ""));
+}
+
+#[test]
+#[ignore = "needs clang 22, CMake and ninja"]
+fn a_search_over_commits_keeps_only_the_pair_that_it_found() {
+    let cmake = "cmake_minimum_required(VERSION 3.20)\nset(LLVM_VERSION_MAJOR 30)\nset(LLVM_VERSION_MINOR 1)\n\
+        set(LLVM_VERSION_PATCH 2)\nproject(LLVM C CXX)\nset(CMAKE_RUNTIME_OUTPUT_DIRECTORY bin)\n\
+        add_library(Support STATIC lib/Support/A.cpp)\nadd_executable(llvm-word word.cpp)\n\
+        target_link_libraries(llvm-word Support)\n";
+    let folder = crate::support::folder_with(&[
+        ("t.test", "RUN: llvm-word | grep good"),
+        ("project/llvm/CMakeLists.txt", cmake),
+        ("project/llvm/LICENSE.TXT", ""),
+        ("project/llvm/lib/Target/X86/CMakeLists.txt", ""),
+        ("project/llvm/lib/Support/A.cpp", "int a;"),
+    ]);
+    let history = r#"cd project; git init -q
+        for word in good1 good2 good3 bad4 bad5 bad6; do
+          echo "extern \"C\" int puts(const char *); int main(int, char **) { puts(\"$word\"); }" >llvm/word.cpp
+          git add -A; git -c user.name=test -c user.email=test@example.org commit -qm $word
+        done; git rev-parse HEAD~3 HEAD~2"#;
+    let mut shell = std::process::Command::new("sh");
+    let pair = String::from_utf8(
+        shell
+            .args(["-ec", history])
+            .current_dir(&folder)
+            .output()
+            .unwrap()
+            .stdout,
+    )
+    .unwrap();
+    let home = folder.path().join("home");
+    let sysroots = repro_testkit::store().home().cache().join("yowasp");
+    for made in [&home, &sysroots] {
+        std::fs::create_dir_all(made).unwrap();
+    }
+    std::os::unix::fs::symlink(sysroots, home.join("yowasp")).unwrap();
+    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_repro"));
+    command.args("bisect t.test --source project --good HEAD~5 --json".split(' '));
+    let output = command
+        .current_dir(&folder)
+        .env("REPRO_HOME", &home)
+        .output()
+        .unwrap();
+    let found: serde_json::Value =
+        serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"));
+    assert!(
+        pair.lines()
+            .eq(["before", "after"].map(|end| found[end].as_str().unwrap()))
+    );
+    assert!(found["steps"].as_array().unwrap().len() > 2);
+    let store = repro_toolchain::Store::new(repro_toolchain::Home::at(home), None);
+    let mut kept = Vec::from_iter(
+        store
+            .installed()
+            .unwrap()
+            .into_iter()
+            .filter_map(|it| it.source.commit),
+    );
+    kept.sort_by_key(|commit| pair.find(commit));
+    assert!(pair.lines().eq(&kept), "{kept:?}");
+}

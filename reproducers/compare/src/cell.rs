@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use repro_model::{Outcome, Signature, Status};
+use repro_model::{FailureKind, Outcome, Signature, Status, Verdict};
 use repro_runner::{RunError, RunOptions, Test};
 use repro_sandbox::Toolchain;
 use repro_sandbox::rocm::Layout;
@@ -25,6 +25,9 @@ pub struct Finding {
     pub reason: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub signature: Option<Signature>,
+    /// Why this result says nothing about the failure that it is compared with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub doubt: Option<String>,
 }
 
 impl Cell {
@@ -82,6 +85,40 @@ impl Cell {
 }
 
 impl Finding {
+    /// What `outcome` shows when it stands beside `others`. A build without assertions that does
+    /// not crash is no evidence about an assertion that fails there, or that failed on the bot.
+    pub(crate) fn beside<'a>(
+        outcome: &Outcome,
+        others: impl IntoIterator<Item = &'a Outcome>,
+    ) -> Self {
+        let mut finding = Self::from(outcome);
+        if outcome.assertions
+            || !finding.ran()
+            || finding.signature.as_ref().is_some_and(Signature::is_crash)
+        {
+            return finding;
+        }
+        let asserts = |other: &Outcome| {
+            let kind = other.signature.as_ref().map(|signature| signature.kind);
+            other.assertions
+                && other.status.is_failure()
+                && matches!(
+                    kind,
+                    Some(FailureKind::Assertion | FailureKind::Unreachable)
+                )
+        };
+        let on_bot =
+            outcome.reproduction.as_ref().map(|it| it.verdict) == Some(Verdict::CannotTell);
+        finding.doubt = (on_bot || others.into_iter().any(asserts))
+            .then(|| "it has no assertions, so the one that fails cannot fire here".to_owned());
+        finding
+    }
+
+    /// Whether it is evidence for or against a change.
+    pub fn tells(&self) -> bool {
+        self.ran() && self.doubt.is_none()
+    }
+
     /// Whether the test ran far enough to say anything about the toolchain.
     pub fn ran(&self) -> bool {
         !matches!(self.status, Status::Unsupported | Status::Unresolved)
@@ -91,6 +128,7 @@ impl Finding {
     /// and where a test's time runs out depends on the machine.
     pub fn key(&self) -> (Status, Option<(u32, &str)>) {
         let detail = match (self.status, &self.signature) {
+            _ if let Some(doubt) = &self.doubt => Some((0, doubt.as_str())),
             (Status::Xfail | Status::Timeout, _) => None,
             (_, Some(signature)) => Some((signature.line, signature.id.as_str())),
             (_, None) => self.reason.as_deref().map(|reason| (0, reason)),
@@ -101,12 +139,13 @@ impl Finding {
     /// Why the status is what it is, in one line.
     pub fn explanation(&self) -> Option<String> {
         let signature = self.signature.as_ref().map(Signature::to_string);
-        signature.or(self.reason.clone())
+        self.doubt.clone().or(signature).or(self.reason.clone())
     }
 
     /// `passes`, `fails` and so on.
     pub(crate) fn verb(&self) -> &'static str {
         match self.status {
+            _ if self.doubt.is_some() => "cannot tell",
             Status::Pass => "passes",
             Status::Xfail => "fails as expected",
             Status::Xpass => "passes unexpectedly",
@@ -119,7 +158,10 @@ impl Finding {
 
     /// ` at RUN line 3`, for a failure.
     pub(crate) fn place(&self) -> String {
-        let signature = self.signature.iter().filter(|_| self.status.is_failure());
+        let signature = self
+            .signature
+            .iter()
+            .filter(|_| self.status.is_failure() && self.tells());
         String::from_iter(signature.map(|signature| format!(" at RUN line {}", signature.line)))
     }
 }
@@ -130,6 +172,7 @@ impl From<&Outcome> for Finding {
             status: outcome.status,
             reason: outcome.reason.clone(),
             signature: outcome.signature.clone(),
+            doubt: None,
         }
     }
 }

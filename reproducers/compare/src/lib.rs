@@ -1,6 +1,7 @@
 //! Everything that takes more than one run: the grid, diffs, bisection and reduction.
 //!
-//! Each gives plain data, and [`markdown`] is a function of that.
+//! The command line and the API ask for these through a [`plan`]. Each gives plain data, and
+//! [`markdown`] is a function of that.
 
 pub mod bisect;
 mod cell;
@@ -8,7 +9,10 @@ mod compilers;
 pub mod diff;
 pub mod markdown;
 mod matrix;
+pub mod plan;
 pub mod reduce;
+mod repeat;
 
 pub use cell::{Cell, Finding};
 pub use matrix::{Group, Matrix};
+pub use repeat::{Repeats, Tally};

@@ -7,6 +7,7 @@ use repro_model::words::shorten;
 
 use crate::bisect::Bisection;
 use crate::diff::{Diff, Difference, Excerpt, PassDiff};
+use crate::reduce::Reduced;
 use crate::{Finding, Matrix};
 
 /// GitHub takes 65,536 characters. This counts bytes, and leaves room for a bot's own words.
@@ -27,13 +28,23 @@ pub fn matrix(matrix: &Matrix, command: &str) -> String {
             groups.map(|group| group.map_or(String::new(), |it| status(&it.finding, &it.label)));
         Vec::from_iter([code(layout)].into_iter().chain(cells))
     });
-    let heading = ["ROCm".to_owned()]
-        .into_iter()
-        .chain(toolchains.iter().map(|name| code(name)));
+    let heading = ["ROCm".to_owned()].into_iter().chain(
+        toolchains
+            .iter()
+            .zip(matrix.kinds())
+            .map(|(name, kind)| format!("{} ({kind})", code(name))),
+    );
     report.table(heading.collect(), rows);
     for group in &matrix.groups {
         let explanation = group.finding.explanation();
         report.add(explanation.map(|text| format!("**{}**: {}", group.label, code(&text))));
+    }
+    for (run, repeats) in matrix.runs.iter().zip(&matrix.repeats) {
+        let (toolchain, layout) = (code(&run.toolchain), code(&run.rocm.name));
+        report.add(Some(format!(
+            "On {toolchain} with ROCm {layout}: {}.",
+            repeats.summary()
+        )));
     }
     for run in &matrix.runs {
         report.add(run.reproduction.as_ref().map(|reproduction| {
@@ -76,7 +87,7 @@ pub fn matrix(matrix: &Matrix, command: &str) -> String {
 
 pub fn diff(diff: &Diff, command: &str) -> String {
     let mut report = Report::new(&diff.test, &diff.verdict, command);
-    report.findings([&diff.before, &diff.after].map(|side| (side.label.clone(), &side.finding)));
+    report.findings([&diff.before, &diff.after].map(|side| (side.title(), &side.finding)));
     if let Some(passes) = &diff.passes {
         report.passes(diff, passes);
     }
@@ -113,7 +124,7 @@ pub fn bisection(bisection: &Bisection, command: &str) -> String {
         bisection
             .steps
             .iter()
-            .map(|probe| (bisection.label(&probe.name), &probe.finding)),
+            .map(|probe| (bisection.title(probe), &probe.finding)),
     );
     for change in &bisection.other_changes {
         let [before, after] =
@@ -126,6 +137,22 @@ pub fn bisection(bisection: &Bisection, command: &str) -> String {
     if let Some(difference) = &bisection.difference {
         report.difference(difference);
     }
+    report.finish()
+}
+
+pub fn reduction(reduced: &Reduced, command: &str) -> String {
+    let (before, after) = (reduced.lines_before, reduced.progress.lines);
+    let verdict = format!(
+        "reduced from {before} lines to {after}: {}",
+        reduced.signature.summary
+    );
+    let mut report = Report::new(&reduced.test, &verdict, command);
+    let lines = Vec::from_iter(reduced.text.lines().map(String::from));
+    report.add(Some(format!(
+        "On {}:\n\n{}",
+        code(&reduced.toolchain),
+        block("llvm", &lines)
+    )));
     report.finish()
 }
 

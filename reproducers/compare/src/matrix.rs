@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::diff::{Diff, Difference};
-use crate::{Cell, Finding};
+use crate::{Cell, Finding, Repeats};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Matrix {
@@ -23,6 +23,9 @@ pub struct Matrix {
     /// How the outputs differ at the newest change, once [`Matrix::explain`] has looked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub difference: Option<Difference>,
+    /// If the cells were repeated, one for each of `runs`, which then holds its first failure.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub repeats: Vec<Repeats>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -53,6 +56,40 @@ impl Matrix {
         Ok(Self::new(test.name(), runs.collect::<Result<_, _>>()?))
     }
 
+    /// Like [`Self::run`], but runs each cell `times` times, and tells `on_run` of each time.
+    pub fn repeat(
+        test: &Test,
+        cells: &[Cell],
+        options: &RunOptions,
+        times: u32,
+        on_run: &(dyn Fn() + Sync),
+        on_cell: &(dyn Fn(usize, &Outcome) + Sync),
+    ) -> Result<Self, RunError> {
+        let repeat = |(index, cell)| {
+            Repeats::run(test, cell, options, times, on_run).inspect(|(_, run)| on_cell(index, run))
+        };
+        let (repeats, runs) = cells
+            .iter()
+            .enumerate()
+            .map(repeat)
+            .collect::<Result<_, _>>()?;
+        let mut matrix = Self {
+            repeats,
+            ..Self::new(test.name(), runs)
+        };
+        // A history of failures would be a story about chance.
+        if matrix.repeats.iter().any(|repeats| repeats.flaky) {
+            let flaky = matrix
+                .runs
+                .iter()
+                .zip(&matrix.repeats)
+                .filter(|(_, it)| it.flaky);
+            let names = distinct(flaky.map(|(run, _)| words::version(&run.toolchain)));
+            matrix.verdict = format!("flaky on {}", words::list(names));
+        }
+        Ok(matrix)
+    }
+
     pub fn new(test: String, runs: Vec<Outcome>) -> Self {
         let mut matrix = Self {
             test,
@@ -60,6 +97,7 @@ impl Matrix {
             groups: group(&runs),
             runs,
             difference: None,
+            repeats: Vec::new(),
         };
         matrix.verdict = matrix.describe();
         matrix
@@ -82,6 +120,13 @@ impl Matrix {
     /// The toolchains' names, in the order that was asked for.
     pub fn toolchains(&self) -> Vec<&str> {
         distinct(self.runs.iter().map(|run| run.toolchain.as_str()))
+    }
+
+    /// What kind of build each of [`Self::toolchains`] is, in words.
+    pub fn kinds(&self) -> Vec<String> {
+        let first = |name| self.runs.iter().find(|run| run.toolchain == name);
+        let runs = self.toolchains().into_iter().filter_map(first);
+        runs.map(|run| run.kind.describe(run.assertions)).collect()
     }
 
     /// The layouts' names, in the order that was asked for.
@@ -118,7 +163,7 @@ impl Matrix {
             .chain(along_toolchains)
             .rev()
             .find_map(|mut runs| {
-                runs.retain(|run| self.group_of(*run).finding.ran());
+                runs.retain(|run| self.group_of(*run).finding.tells());
                 let mut pairs = runs.windows(2).map(|pair| [pair[0], pair[1]]);
                 pairs.rfind(|[older, newer]| self.group_of(*older) != self.group_of(*newer))
             })
@@ -138,7 +183,12 @@ impl Matrix {
     fn oldest_first(&self) -> Vec<&str> {
         let mut toolchains = self.toolchains();
         toolchains.sort_by_cached_key(|name| {
-            let numbers = name.trim_start_matches(|character: char| !character.is_ascii_digit());
+            let run = self
+                .runs
+                .iter()
+                .find(|run| run.toolchain == *name && !run.llvm_version.is_empty());
+            let version = run.map_or(*name, |run| &run.llvm_version);
+            let numbers = version.trim_start_matches(|character: char| !character.is_ascii_digit());
             let numbers = numbers.split(|character: char| !character.is_ascii_digit());
             Vec::from_iter(
                 numbers
@@ -162,7 +212,7 @@ impl Matrix {
         let (useful, useless): (Vec<&str>, Vec<&str>) = toolchains.iter().partition(|toolchain| {
             layouts
                 .iter()
-                .any(|layout| finding(toolchain, layout).is_some_and(Finding::ran))
+                .any(|layout| finding(toolchain, layout).is_some_and(Finding::tells))
         });
         let tell = |toolchains: &[&str], layout: &str| {
             let history = toolchains.iter().filter_map(|name| {
@@ -199,7 +249,8 @@ impl Matrix {
 
 /// Tells what happened on each of a row of toolchains or commits, which come oldest first.
 pub(crate) fn describe_history(history: &[(&str, &Finding)]) -> String {
-    let (ran, left_out): (Vec<_>, Vec<_>) = history.iter().partition(|(_, finding)| finding.ran());
+    let (ran, left_out): (Vec<_>, Vec<_>) =
+        history.iter().partition(|(_, finding)| finding.tells());
     let spans = ran.chunk_by(|older: &&(&str, &Finding), newer| older.1.key() == newer.1.key());
     let spans = Vec::from_iter(spans);
     let mut parts = Vec::new();
@@ -232,7 +283,11 @@ pub(crate) fn describe_history(history: &[(&str, &Finding)]) -> String {
 
 fn group(runs: &[Outcome]) -> Vec<Group> {
     let mut groups = Vec::<Group>::new();
-    for (index, finding) in runs.iter().map(Finding::from).enumerate() {
+    for (index, finding) in runs
+        .iter()
+        .map(|run| Finding::beside(run, runs))
+        .enumerate()
+    {
         match groups
             .iter_mut()
             .find(|group| group.finding.key() == finding.key())

@@ -10,21 +10,33 @@ use repro_runner::signature::{self, culprit};
 use repro_runner::{Bundle, BundleError, RunError, RunOptions, Session, Test};
 use repro_sandbox::fs::{Node, Tree, path};
 use repro_sandbox::shell::{self, Command, Connector, List, Redirection, Word};
-use repro_sandbox::{Halt, Shell, Toolchain};
+use repro_sandbox::{Cancel, Halt, Shell, Toolchain};
+use serde::Serialize;
+use utoipa::ToSchema;
 
 use crate::compilers::program_of;
 
+#[derive(Serialize, ToSchema)]
 pub struct Reduced {
     /// One RUN line, and the smallest input that was found.
+    #[serde(serialize_with = "as_id")]
+    #[schema(value_type = String)]
     pub bundle: Bundle,
+    /// The name of the test that was reduced, as lit prints it.
+    pub test: String,
+    pub toolchain: String,
+    /// The reduced test.
+    pub text: String,
     pub signature: Signature,
     pub lines_before: usize,
+    #[serde(flatten)]
     pub progress: Progress,
     /// Why `llvm-reduce` did not come to its end, if it did not.
     pub cut_short: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, ToSchema)]
+#[schema(as = ReductionProgress)]
 pub struct Progress {
     /// How many inputs were tried.
     pub attempts: usize,
@@ -38,8 +50,8 @@ pub enum ReduceError {
     NoCrash(String),
     #[error("{0} crashes, but reads no IR or MIR; for C or C++, emit IR with -emit-llvm first")]
     NoInput(String),
-    #[error("the toolchain has no {0}")]
-    Lacks(&'static str),
+    #[error("the toolchain has no {}{}", .0, advice(.1))]
+    Lacks(&'static str, Option<String>),
     #[error("the crash does not happen when its command runs alone: `{0}`")]
     NotAlone(String),
     #[error("llvm-reduce could not start: {0}")]
@@ -73,12 +85,14 @@ const ORACLE: &str = "/tmp/still-crashes";
 const PATIENCE: u32 = 10;
 const LEAST_PATIENCE: Duration = Duration::from_secs(5);
 
-/// Reduces for at most `time`, and then returns the best so far.
+/// Reduces until `time` is over or `stop` is thrown, and then returns the best so far. `stop` is a
+/// child of the switch in `options`, which gives up without a result.
 pub fn reduce(
     test: &Test,
     toolchain: &Arc<Toolchain>,
     options: &RunOptions,
     time: Duration,
+    stop: &Cancel,
     on_progress: impl Fn(Progress) + Send + Sync + 'static,
 ) -> Result<Reduced, ReduceError> {
     let outcome = repro_runner::run(test, toolchain, options)?;
@@ -95,14 +109,18 @@ pub fn reduce(
         )));
     };
     require(toolchain, "llvm-reduce")?;
-    let mut session = Session::new(test, toolchain, options);
+    let search_options = RunOptions {
+        cancel: stop.clone(),
+        ..options.clone()
+    };
+    let mut session = Session::new(test, toolchain, &search_options);
     let (command, input) = isolate(&mut session, &signature, options)?;
     let mut shell = session.shell;
     let input = as_text(input, &mut shell, toolchain, options)?;
     let is_mir = input.starts_with(b"---") || memchr::memmem::find(&input, b"\n---").is_some();
     let name = if is_mir { "reduced.mir" } else { "reduced.ll" };
 
-    let mut case = Case::new(test, name, &command, toolchain, options, signature);
+    let mut case = Case::new(test, name, &command, toolchain, &search_options, signature);
     let started = Instant::now();
     if !case.crashes(&without_comments(&input, is_mir)) {
         return Err(ReduceError::NotAlone(case.heading));
@@ -142,6 +160,9 @@ pub fn reduce(
         ),
         Err(Halt::Timeout) => Some(format!("its {} seconds ran out", time.as_secs())),
         Err(Halt::Unsupported(cause)) => Some(cause.to_string()),
+        Err(Halt::Cancelled) if !options.cancel.is_cancelled() => {
+            Some("it was interrupted".to_owned())
+        }
         Err(Halt::Cancelled) => return Err(RunError::Cancelled.into()),
         Err(Halt::Broken(cause)) => return Err(RunError::Sandbox(cause.clone()).into()),
     };
@@ -156,6 +177,9 @@ pub fn reduce(
             .signature
             .ok_or_else(|| ReduceError::NotAlone(case.heading.clone()))?,
         bundle: packed.bundle,
+        test: test.name(),
+        toolchain: packed.outcome.toolchain,
+        text: format!("{}\n{}", case.heading, String::from_utf8_lossy(best)),
         lines_before: count_lines(&input),
         progress: search.progress,
         cut_short,
@@ -377,7 +401,22 @@ fn require(toolchain: &Toolchain, tool: &'static str) -> Result<(), ReduceError>
         .description()
         .has_tool(tool)
         .then_some(())
-        .ok_or(ReduceError::Lacks(tool))
+        .ok_or_else(|| {
+            let build = |pack| repro_toolchain::build_command(pack, &[tool], &[""; 0]);
+            ReduceError::Lacks(tool, toolchain.pack_manifest().map(build))
+        })
+}
+
+fn advice(command: &Option<String>) -> String {
+    String::from_iter(
+        command
+            .iter()
+            .map(|it| format!("; this builds one that has it:\n  {it}")),
+    )
+}
+
+fn as_id<S: serde::Serializer>(bundle: &Bundle, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&bundle.id())
 }
 
 fn put(shell: &Shell, file: &str, content: &[u8]) -> Result<(), RunError> {

@@ -35,11 +35,6 @@ define i32 @wait(i32 %a) {
 declare void @llvm.amdgcn.s.barrier()
 ";
 
-fn packs<const N: usize>(specs: [&str; N]) -> Option<[Arc<Toolchain>; N]> {
-    let opened: Option<Vec<_>> = specs.into_iter().map(toolchain).collect();
-    opened?.try_into().ok()
-}
-
 fn one(text: &str) -> Test {
     named("t.ll", text)
 }
@@ -78,15 +73,14 @@ fn reduced(toolchain: &Arc<Toolchain>, test: &Test) -> Result<Reduced, ReduceErr
         toolchain,
         &RunOptions::default(),
         Duration::from_secs(600),
+        &Default::default(),
         |_| {},
     )
 }
 
 #[test]
 fn a_matrix_keeps_its_order_and_explains_its_change() {
-    let Some(toolchains) = packs(["22", "19"]) else {
-        return;
-    };
+    let toolchains = ["22", "19"].map(toolchain);
     let (test, options, seen) = (one(GAINS_A_FLAG), RunOptions::default(), Mutex::new(vec![]));
     let cells = Cell::grid(&toolchains, &[]);
     let on_cell = |index, _: &_| seen.lock().unwrap().push(index);
@@ -94,7 +88,10 @@ fn a_matrix_keeps_its_order_and_explains_its_change() {
     assert_eq!(seen.lock().unwrap().len(), 2);
     assert_eq!(matrix.runs[0].toolchain, toolchains[0].description().name);
     assert!(
-        matrix.verdict.starts_with("passes on 19."),
+        matrix
+            .verdict
+            .replace("native-", "")
+            .starts_with("passes on 19."),
         "{}",
         matrix.verdict
     );
@@ -117,9 +114,7 @@ fn a_matrix_keeps_its_order_and_explains_its_change() {
 
 #[test]
 fn a_crash_has_one_signature_wherever_its_message_goes() {
-    let Some(toolchain) = toolchain("22") else {
-        return;
-    };
+    let toolchain = toolchain("22");
     let of = |rest| {
         signature(
             &toolchain,
@@ -146,9 +141,7 @@ fn a_crash_has_one_signature_wherever_its_message_goes() {
 
 #[test]
 fn a_signature_blames_the_command_that_ended_the_line() {
-    let Some(toolchain) = toolchain("22") else {
-        return;
-    };
+    let toolchain = toolchain("22");
     let of = |line| signature(&toolchain, line, "; CHECK: absent");
     assert_eq!(
         of("not opt -S %s").summary,
@@ -169,9 +162,7 @@ fn a_signature_blames_the_command_that_ended_the_line() {
 
 #[test]
 fn a_diff_shows_what_was_piped_and_names_the_pass() {
-    let Some(toolchains) = packs(["19", "22"]) else {
-        return;
-    };
+    let toolchains = ["19", "22"].map(toolchain);
     let options = DiffOptions {
         passes: true,
         ..DiffOptions::default()
@@ -199,9 +190,7 @@ fn a_diff_shows_what_was_piped_and_names_the_pass() {
 
 #[test]
 fn a_spelling_that_decides_the_test_is_not_folded() {
-    let Some(toolchains) = packs(["19", "22"]) else {
-        return;
-    };
+    let toolchains = ["19", "22"].map(toolchain);
     let test = one(
         "; RUN: opt -passes=function-attrs -S %s | FileCheck %s\n; CHECK: nocapture\n\
                     define i8 @f(ptr %p) {\n  %v = load i8, ptr %p\n  ret i8 %v\n}\n",
@@ -216,9 +205,7 @@ fn a_spelling_that_decides_the_test_is_not_folded() {
 
 #[test]
 fn a_version_banner_differs_only_when_raw() {
-    let Some(toolchains) = packs(["19", "22"]) else {
-        return;
-    };
+    let toolchains = ["19", "22"].map(toolchain);
     let test = one("; RUN: opt --version > %t.all; grep 'LLVM version' %t.all > %t; rm %t.all");
     assert!(!diff(&test, &toolchains, DiffOptions::default()).differs());
     let raw = diff(
@@ -238,10 +225,9 @@ fn a_version_banner_differs_only_when_raw() {
 }
 
 #[test]
+#[ignore = "needs the packs of a mirror"]
 fn releases_that_cannot_run_the_test_are_skipped() {
-    let Some(toolchains) = packs(["19", "21", "22"]) else {
-        return;
-    };
+    let toolchains = ["19", "21", "22"].map(toolchain);
     let name = |index: usize| toolchains[index].description().name.clone();
     let (test, options) = (
         gallery::find("rocm-abi-6").unwrap().bundle().test(),
@@ -262,9 +248,7 @@ fn releases_that_cannot_run_the_test_are_skipped() {
 
 #[test]
 fn layouts_are_bisected_by_signature_unless_any_failure_will_do() {
-    let Some(toolchain) = toolchain("22") else {
-        return;
-    };
+    let toolchain = toolchain("22");
     let (test, options) = (
         gallery::find("rocm-abi-6").unwrap().bundle().test(),
         RunOptions::default(),
@@ -288,9 +272,7 @@ fn layouts_are_bisected_by_signature_unless_any_failure_will_do() {
 
 #[test]
 fn passes_are_bisected_or_else_named_by_the_stack_dump() {
-    let Some(toolchain) = toolchain("22") else {
-        return;
-    };
+    let toolchain = toolchain("22");
     let blame = |text: &str| {
         bisector(&one(text), &RunOptions::default())
             .passes(&toolchain)
@@ -315,9 +297,7 @@ fn passes_are_bisected_or_else_named_by_the_stack_dump() {
 /// Two releases stand for the builds before and after commit 11, and commit 10 does not build.
 #[test]
 fn commits_are_built_with_only_what_the_test_needs() {
-    let Some(toolchains) = packs(["19", "22"]) else {
-        return;
-    };
+    let toolchains = ["19", "22"].map(toolchain);
     let (test, options) = (one(GAINS_A_FLAG), RunOptions::default());
     for is_open in [false, true] {
         let commits = Commits {
@@ -344,9 +324,7 @@ fn commits_are_built_with_only_what_the_test_needs() {
 
 #[test]
 fn a_crash_is_reduced_from_whatever_its_command_read() {
-    let Some(toolchain) = toolchain("22") else {
-        return;
-    };
+    let toolchain = toolchain("22");
     let llc = "llc -mtriple=x86_64-- -O0";
     for line in [
         format!("llvm-as %s -o %t.bc\n; RUN: {llc} %t.bc -o %t.s"),
@@ -369,9 +347,7 @@ fn a_crash_is_reduced_from_whatever_its_command_read() {
 
 #[test]
 fn machine_code_is_reduced_too() {
-    let Some(toolchain) = toolchain("19") else {
-        return;
-    };
+    let toolchain = toolchain("19");
     let text = "\
 # RUN: llc -mtriple x86_64-- -run-pass=legalizer -o - %s
 ---
@@ -398,9 +374,7 @@ body: |
 
 #[test]
 fn only_a_crash_is_reduced() {
-    let Some(toolchain) = toolchain("22") else {
-        return;
-    };
+    let toolchain = toolchain("22");
     let refusal = reduced(&toolchain, &one(GAINS_A_FLAG)).err().unwrap();
     assert!(matches!(refusal, ReduceError::NoCrash(_)), "{refusal}");
 }

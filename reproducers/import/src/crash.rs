@@ -9,9 +9,10 @@ use repro_model::{Machine, Status, Suite};
 use repro_runner::bundle::{MAX_ENTRIES, MAX_SIZE, Manifest};
 use repro_runner::{Bundle, Test};
 use repro_sandbox::fs::{Node, Tree, path};
-use repro_sandbox::llvm;
 use repro_sandbox::rocm::Layout;
+use repro_sandbox::{llvm, shell};
 
+use crate::imported::record;
 use crate::paths::{tidy, tool_name};
 use crate::{ImportError, Imported, Source};
 
@@ -52,7 +53,7 @@ pub(crate) fn import(crash: &Crash, source: &Source) -> Result<Imported, ImportE
         return Err(ImportError::NotLlvm { program: tool });
     }
 
-    let mut bot = super::record(Status::Fail, &crash.output, &[&words[0]], command);
+    let mut bot = record(Status::Fail, &crash.output, &[&words[0]], command);
     bot.machine.rocm = bot.machine.rocm.or(Machine::guess(&[], command).rocm);
     let layout = bot
         .machine
@@ -73,19 +74,19 @@ pub(crate) fn import(crash: &Crash, source: &Source) -> Result<Imported, ImportE
     for (before, word) in words.iter().zip(&words[1..]) {
         line.push(match Argument::of(before, word) {
             Argument::Output(option, file) => {
-                format!("{option}%t.{}", quote(path::file_name(&tidy(file))))
+                format!("{option}%t.{}", literal(path::file_name(&tidy(file))))
             }
-            Argument::ResourceFolder(rest) => format!("%resource_dir/..{}", quote_tail(&rest)),
-            Argument::Rocm(option, rest) => quote(&format!("{option}/opt/rocm{rest}")),
-            Argument::Plain => quote(word),
+            Argument::ResourceFolder(rest) => format!("%resource_dir/..{}", literal_tail(&rest)),
+            Argument::Rocm(option, rest) => literal(&format!("{option}/opt/rocm{rest}")),
+            Argument::Plain => literal(word),
             Argument::Input { is_certain } => match find_input(word, source) {
                 Some((name, content)) => {
                     files.insert_file(&name, content);
-                    quote(&name)
+                    literal(&name)
                 }
                 None => {
                     absent.extend(is_certain.then(|| word.clone()));
-                    quote(word)
+                    literal(word)
                 }
             },
         });
@@ -150,7 +151,8 @@ pub(crate) fn import_link(archive: &[u8]) -> Result<Imported, ImportError> {
         files.insert_file(file, content);
         top.clone_into(&mut name);
     }
-    let response = Source::files(files.clone()).read("response.txt");
+    let response =
+        Test::new(Node::Folder(files.clone()), "", Suite::standalone()).read("response.txt");
     let response =
         response.ok_or_else(|| ImportError::Archive("it has no response.txt".to_owned()))?;
     let response = String::from_utf8_lossy(&response).to_lowercase();
@@ -236,12 +238,7 @@ impl<'a> Argument<'a> {
 
 /// An input's name in the bundle, and its content. Compiler Explorer calls its input `<source>`.
 fn find_input(word: &str, source: &Source) -> Option<(String, bytes::Bytes)> {
-    let only_file = || match &source.top {
-        Node::Folder(files) if word == "<source>" => <[_; 1]>::try_from(files.walk())
-            .ok()
-            .map(|[(name, _)]| name),
-        _ => None,
-    };
+    let only_file = || source.only_file().filter(|_| word == "<source>");
     let name = source.find(&tidy(word)).or_else(only_file)?;
     source.read(&name).map(|content| (name, content))
 }
@@ -260,19 +257,14 @@ fn split(command: &str) -> Vec<String> {
 }
 
 /// A word that neither lit's substitutions nor its shell will change.
-fn quote(word: &str) -> String {
-    let is_plain =
-        |character: char| character.is_alphanumeric() || "-_./=+,:@%".contains(character);
-    match word.replace('%', "%%") {
-        word if !word.is_empty() && word.chars().all(is_plain) => word,
-        word => format!("'{}'", word.replace('\'', r#"'"'"'"#)),
-    }
+fn literal(word: &str) -> String {
+    shell::quote(&word.replace('%', "%%"))
 }
 
-fn quote_tail(tail: &str) -> String {
+fn literal_tail(tail: &str) -> String {
     if tail.is_empty() {
         String::new()
     } else {
-        quote(tail)
+        literal(tail)
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::{Child, ChildStdout, Stdio};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use repro_sandbox::fs::{FolderSource, LazyFolder, Node};
@@ -12,37 +12,14 @@ use crate::ImportError;
 
 /// The commit's full id and its top folder. Objects are read as they are first needed.
 pub(crate) fn open(checkout: &Path, revision: &str) -> Result<(String, Node), ImportError> {
-    let failed = |cause: String| ImportError::Git {
-        checkout: checkout.to_owned(),
-        revision: revision.to_owned(),
-        cause,
-    };
-    let git = || {
-        let mut command = Command::new("git");
-        command.arg("-C").arg(checkout);
-        command
-    };
-    let no_git = |error: io::Error| failed(format!("git did not start: {error}"));
-    let parsed = git()
-        .args(["rev-parse", "--verify", "--quiet", "--end-of-options"])
-        .arg(format!("{revision}^{{commit}}"))
-        .output()
-        .map_err(no_git)?;
-    if !parsed.status.success() {
-        return Err(failed(
-            match String::from_utf8_lossy(&parsed.stderr).trim() {
-                "" => "there is no such commit; fetch it first".to_owned(),
-                message => message.to_owned(),
-            },
-        ));
-    }
-    let commit = String::from_utf8_lossy(&parsed.stdout).trim().to_owned();
-    let mut child = git()
+    let repository = repro_git::Repository::at(checkout);
+    let commit = repository.resolve(revision)?;
+    let mut git = repository.command();
+    let git = git
         .args(["cat-file", "--batch"])
         .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .spawn()
-        .map_err(no_git)?;
+        .stdout(Stdio::piped());
+    let mut child = git.spawn().map_err(repro_git::Error::NotStarted)?;
     let output = BufReader::new(child.stdout.take().expect("stdout is piped"));
     let objects = Arc::new(Objects {
         id_bytes: commit.len() / 2,
@@ -131,18 +108,18 @@ impl Folder {
 }
 
 impl FolderSource for Folder {
-    fn names(&self) -> Vec<String> {
-        self.entries().keys().cloned().collect()
+    fn names(&self) -> io::Result<Vec<String>> {
+        Ok(self.entries().keys().cloned().collect())
     }
 
     /// A submodule, or an object that a partial clone cannot fetch, is a missing input.
-    fn child(&self, name: &str) -> Option<Node> {
-        let entry = self.entries().get(name)?;
-        Some(
+    fn child(&self, name: &str) -> io::Result<Option<Node>> {
+        let load = |entry: &Entry| {
             entry
                 .node
                 .get_or_init(|| self.load(entry).unwrap_or(Node::Missing))
-                .clone(),
-        )
+                .clone()
+        };
+        Ok(self.entries().get(name).map(load))
     }
 }

@@ -7,7 +7,6 @@ use repro_import::{ImportError, Imported, Source};
 use repro_model::{Outcome, Status, Verdict};
 use repro_runner::{Bundle, RunOptions, gallery, run};
 use repro_sandbox::Toolchain;
-use repro_sandbox::fs::Tree;
 
 const TEST: &str = "clang/test/Demo/a.c";
 const ON_BOT: &str = "/w/ibis/llvm-project/clang/test/Demo/a.c";
@@ -33,18 +32,17 @@ fn mail(commands: &[(u32, &str)], output: &str) -> String {
 }
 
 fn files(entries: &[(&str, &str)]) -> Source {
-    let mut tree = Tree::new();
-    entries
+    let files = entries
         .iter()
-        .for_each(|(name, text)| tree.insert_file(name, text.to_string()));
-    Source::files(tree)
+        .map(|(name, text)| (name.to_string(), Some(text.to_string().into())));
+    Source::empty().with_files(files.collect()).unwrap()
 }
 
 struct Bench(Arc<Toolchain>);
 
 impl Bench {
-    fn driver() -> Option<Self> {
-        repro_testkit::driver_toolchain().map(Self)
+    fn driver() -> Self {
+        Self(repro_testkit::toolchain("22"))
     }
 
     fn import(&self, log: impl Into<Vec<u8>>, source: &Source) -> Result<Imported, ImportError> {
@@ -68,7 +66,7 @@ impl Bench {
 
 #[test]
 fn a_run_says_whether_the_bots_failure_was_shown() {
-    let Some(bench) = Bench::driver() else { return };
+    let bench = Bench::driver();
     let log = mail(&[(1, "true"), (2, "echo red | FileCheck %s")], CHECK_FAILED);
     let start = "// RUN: true\n// RUN: echo red | FileCheck %s\n";
     for (rest, expected) in [
@@ -92,7 +90,7 @@ fn a_run_says_whether_the_bots_failure_was_shown() {
 
 #[test]
 fn a_run_names_what_differs_from_the_bot() {
-    let Some(bench) = Bench::driver() else { return };
+    let bench = Bench::driver();
     let version = (
         "cmake/Modules/LLVMVersion.cmake",
         "set(LLVM_VERSION_MAJOR 99)",
@@ -112,7 +110,7 @@ fn a_run_names_what_differs_from_the_bot() {
 
 #[test]
 fn only_a_complete_line_that_differs_comes_from_the_log() {
-    let Some(bench) = Bench::driver() else { return };
+    let bench = Bench::driver();
     let source = files(&[(
         "a.c",
         "// RUN: echo  'one' %t\n// RUN: echo two\n// RUN: echo three\n",
@@ -149,7 +147,7 @@ fn only_a_complete_line_that_differs_comes_from_the_log() {
 
 #[test]
 fn bot_paths_show_a_failure_that_a_path_causes() {
-    let Some(bench) = Bench::driver() else { return };
+    let bench = Bench::driver();
     let source = files(&[(
         TEST,
         "// RUN: echo %s %t | FileCheck %s\n\n// CHECK-NOT: ibis\n",
@@ -186,7 +184,7 @@ fn bot_paths_show_a_failure_that_a_path_causes() {
 
 #[test]
 fn a_missing_input_is_named_and_never_a_failure() {
-    let Some(bench) = Bench::driver() else { return };
+    let bench = Bench::driver();
     let text = "// RUN: not cat %S/absent-on-purpose\n// RUN: cat %S/Inputs/b.txt | FileCheck %s\n// CHECK: blue\n";
     let commands = [
         (1, "not cat %S/absent-on-purpose"),
@@ -223,7 +221,7 @@ fn a_missing_input_is_named_and_never_a_failure() {
 
 #[test]
 fn a_commit_is_read_without_touching_the_work_tree() {
-    let Some(bench) = Bench::driver() else { return };
+    let bench = Bench::driver();
     let checkout = tempfile::tempdir().unwrap();
     let (folder, test) = (
         checkout.path().join("clang/test/Demo/Inputs"),
@@ -264,7 +262,7 @@ fn a_commit_is_read_without_touching_the_work_tree() {
 
 #[test]
 fn a_log_neither_writes_nor_reads_outside_the_source() {
-    let Some(bench) = Bench::driver() else { return };
+    let bench = Bench::driver();
     let top = tempfile::tempdir().unwrap();
     let (source, private, mark) = (
         top.path().join("source"),
@@ -298,7 +296,7 @@ fn a_log_neither_writes_nor_reads_outside_the_source() {
 
 #[test]
 fn a_test_that_runs_what_it_builds_is_refused_before_it_starts() {
-    let Some(bench) = Bench::driver() else { return };
+    let bench = Bench::driver();
     let log = mail(&[(1, "/w/ibis/obj/bin/clang %s -o %t && env A=b %t")], "");
     let log = log.replace(
         "Exit Code: 1",
@@ -329,9 +327,7 @@ fn a_test_that_runs_what_it_builds_is_refused_before_it_starts() {
 
 #[test]
 fn clangs_crash_script_and_a_pasted_dump_are_reproduced() {
-    let Some(bench) = repro_testkit::toolchain("22").map(Bench) else {
-        return;
-    };
+    let bench = Bench::driver();
     let script = "# Crash reproducer for clang version 22.1.0\r\n# Driver args: \"-c\"\r\n \
                   \"/opt/llvm/bin/clang-22\" \"-cc1\" \"-emit-obj\" \"-D\" \"A=\\\"it's 5%s\\\"\" \
                   \"-main-file-name\" \"a.c\" \"-x\" \"c\" \"a-1f2e3d.c\"\r\n";
@@ -369,9 +365,7 @@ fn clangs_crash_script_and_a_pasted_dump_are_reproduced() {
 
 #[test]
 fn llds_archive_replays_its_link() {
-    let Some(bench) = repro_testkit::toolchain("22").map(Bench) else {
-        return;
-    };
+    let bench = Bench::driver();
     let mut shell = repro_sandbox::Shell::new(repro_sandbox::Setup {
         toolchain: Some(bench.0.clone()),
         ..Default::default()

@@ -2,7 +2,7 @@
 
 use repro_model::{Mounts, Suite};
 use repro_sandbox::fs::path;
-use repro_sandbox::{Description, Environment};
+use repro_sandbox::{Ability, Description, Environment};
 
 use crate::Features;
 use crate::folders::temporary;
@@ -18,7 +18,9 @@ pub struct Build {
     pub targets: Vec<String>,
     pub tools: Vec<String>,
     /// Features that follow from how it was built, such as `asserts`.
-    pub variants: Vec<&'static str>,
+    pub variants: Vec<String>,
+    /// Whether a test may execute a program that it has built.
+    pub runs_programs: bool,
 }
 
 /// The configuration of one folder of tests.
@@ -85,19 +87,17 @@ impl Build {
             variants: variants
                 .iter()
                 .filter(|(is_set, _)| *is_set)
-                .map(|(_, name)| *name)
+                .map(|(_, name)| name.to_string())
+                .chain(toolchain.features.iter().cloned())
                 .collect(),
+            runs_programs: toolchain.can(Ability::CompiledPrograms),
         }
     }
 
     fn features(&self) -> Features {
         let triple = &self.triple;
-        let mut features = Features::from_iter(
-            LINUX_FEATURES
-                .iter()
-                .chain(&self.variants)
-                .map(|name| name.to_string()),
-        );
+        let mut features = Features::from_iter(LINUX_FEATURES.map(String::from));
+        features.extend(self.variants.iter().cloned());
         features.extend([format!("target={triple}"), format!("host={triple}")]);
         features.extend(self.targets.iter().map(|target| target_feature(target)));
         let linkers = ["lld", "ld.lld", "ld64.lld", "lld-link", "wasm-ld"];
@@ -265,13 +265,13 @@ impl Config {
             temporary(mounts, test_path),
         );
         for name in ["%basename_t", "%{s:basename}", "%{t:stem}"] {
-            substitutions.add(name, path::file_name(test_path));
+            substitutions.add_path(name, path::file_name(test_path));
         }
         for name in ["%{fs-src-root}", "%{fs-tmp-root}", "%{fs-sep}"] {
             substitutions.add(name, "/");
         }
         substitutions.add("%{pathsep}", ":");
-        substitutions.add("%/et", &temporary);
+        substitutions.add_path("%/et", &temporary);
         let (folder, output) = (path::parent(&source), path::parent(&temporary));
         for (letter, value) in [
             ('s', &*source),
@@ -286,11 +286,11 @@ impl Config {
                 format!("%{{{letter}:real}}"),
                 format!("%{{/{letter}:real}}"),
             ] {
-                substitutions.add(name, value);
+                substitutions.add_path(name, value);
             }
             let escaped = value.replace('@', r"\@").replace('&', r"\&");
             substitutions.add(format!("%{{/{letter}:regex_replacement}}"), escaped);
-            substitutions.add(format!("%:{letter}"), value.trim_start_matches('/'));
+            substitutions.add_path(format!("%:{letter}"), value.trim_start_matches('/'));
         }
         substitutions
     }

@@ -146,7 +146,7 @@ impl Interpreter<'_> {
             "target_triple" | "host_triple" => Value::Text(build.triple.clone()),
             "host_os" | "target_os" => Value::Text("Linux".to_owned()),
             "llvm_tools_dir" | "clang_tools_dir" => Value::Text(format!("{}/bin", build.prefix)),
-            "enable_assertions" => Value::Boolean(build.variants.contains(&"asserts")),
+            "enable_assertions" => Value::Boolean(build.variants.iter().any(|it| it == "asserts")),
             "available_features" => list(self.config.features.iter().collect()),
             "environment" => list(self.config.environment.keys().collect()),
             "suffixes" => list(self.config.suffixes.iter().collect()),

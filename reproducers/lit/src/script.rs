@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use repro_model::{Mounts, Suite};
+use repro_model::{Lacks, Mounts, Suite};
 use repro_sandbox::fs::path;
 use repro_sandbox::{llvm, shell};
 
@@ -30,8 +30,7 @@ pub struct RunLine {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Skip {
     pub reason: String,
-    /// The back ends that would let it run.
-    pub targets: Vec<String>,
+    pub lacks: Lacks,
 }
 
 /// The most that a test's commands may come to, after substitution.
@@ -60,8 +59,11 @@ impl Script {
                 Err(line) => format!("line {line} of {file} is Python that repro cannot interpret"),
                 Ok(()) => continue,
             };
-            let targets = config.wanted_targets.clone();
-            excluded = Some(Skip { reason, targets });
+            let lacks = Lacks {
+                targets: config.wanted_targets.clone(),
+                ..Lacks::default()
+            };
+            excluded = Some(Skip { reason, lacks });
             break;
         }
         let text = read(test_path).ok_or_else(|| format!("cannot read {test_path}"))?;
@@ -116,12 +118,15 @@ impl Script {
                 mentioned(&feature) && !features.contains(&feature)
             });
             self.excluded.get_or_insert(Skip {
-                targets: targets.map(String::from).collect(),
+                lacks: Lacks {
+                    targets: targets.map(String::from).collect(),
+                    ..Lacks::default()
+                },
                 reason: format!("the test requires {missing}"),
             });
         } else if !present.is_empty() {
             self.excluded.get_or_insert(Skip {
-                targets: Vec::new(),
+                lacks: Lacks::default(),
                 reason: format!("the test does not support {present}"),
             });
         }
@@ -160,11 +165,16 @@ impl Script {
                 }
             }
         }
-        // No toolchain would help, so this outranks any other reason.
-        if let Some((line, program)) = built_program(&self.lines) {
+        // No other pack would help, so this outranks any other reason.
+        if !self.config.build.runs_programs
+            && let Some((line, program)) = built_program(&self.lines)
+        {
             let program = path::file_name(&program);
             self.excluded = Some(Skip {
-                targets: Vec::new(),
+                lacks: Lacks {
+                    native: true,
+                    ..Lacks::default()
+                },
                 reason: format!(
                     "RUN line {line} executes {program}, a program that the test builds"
                 ),

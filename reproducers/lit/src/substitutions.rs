@@ -1,5 +1,7 @@
 //! Expands `%s`, `%clang`, `%if` and a test's own definitions.
 
+use repro_sandbox::shell;
+
 use crate::{Expression, Features};
 
 /// Replacements, applied in order.
@@ -11,6 +13,8 @@ pub enum Pattern {
     Text(String),
     /// A tool's name, where it is not part of a path, an option or a longer name.
     Tool(String),
+    /// A name for a path, which stays one word whatever characters it has.
+    Path(String),
 }
 
 /// Stands for `%%` while the others are expanded.
@@ -27,6 +31,11 @@ impl Substitutions {
 
     pub fn add_tool(&mut self, name: &str, value: impl Into<String>) {
         self.0.push((Pattern::Tool(name.to_owned()), value.into()));
+    }
+
+    pub fn add_path(&mut self, name: impl Into<String>, path: &str) {
+        self.0
+            .push((Pattern::Path(name.into()), path.replace('%', PERCENT)));
     }
 
     /// Carries out a `DEFINE:`, or a `REDEFINE:` if `is_new` is false.
@@ -67,17 +76,21 @@ impl Substitutions {
         let escaped = line.replace("%%", PERCENT);
         let mut line = branches(&mut escaped.as_str(), features, 0)?;
         for (pattern, value) in &self.0 {
-            let (Pattern::Text(name) | Pattern::Tool(name)) = pattern;
+            let (Pattern::Text(name) | Pattern::Tool(name) | Pattern::Path(name)) = pattern;
             if !line.contains(name.as_str()) {
                 continue;
             }
             let (mut replaced, mut copied) = (String::new(), 0);
             for (start, _) in line.match_indices(name.as_str()) {
                 let end = start + name.len();
-                if matches!(pattern, Pattern::Text(_))
+                if !matches!(pattern, Pattern::Tool(_))
                     || stands_alone(&line[..start], name, &line[end..])
                 {
-                    replaced.extend([&line[copied..start], &value.replace("%%", PERCENT)]);
+                    replaced += &line[copied..start];
+                    replaced += &match pattern {
+                        Pattern::Path(_) => shell::escape_after(&replaced, value),
+                        _ => value.replace("%%", PERCENT),
+                    };
                     copied = end;
                 }
                 if replaced.len() > MAX_LINE {

@@ -14,7 +14,8 @@ fn script(text: &str, config: &str) -> String {
         triple: "x86_64-unknown-linux-gnu".into(),
         targets: vec!["X86".into()],
         tools: Vec::new(),
-        variants: vec!["asserts"],
+        variants: vec!["asserts".into()],
+        runs_programs: false,
     };
     let (suite, mounts) = (Suite::standalone(), Mounts::default());
     match Script::of(
@@ -29,7 +30,7 @@ fn script(text: &str, config: &str) -> String {
         Ok(Script {
             excluded: Some(skip),
             ..
-        }) => format!("unsupported: {} {:?}", skip.reason, skip.targets),
+        }) => format!("unsupported: {} {:?}", skip.reason, skip.lacks.targets),
         Ok(script) => {
             let lines = script
                 .lines

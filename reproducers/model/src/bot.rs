@@ -62,7 +62,7 @@ pub enum Verdict {
     DifferentFailure,
     #[serde(rename = "not reproduced")]
     NotReproduced,
-    /// The test is UNSUPPORTED here, which shows nothing either way.
+    /// The test is UNSUPPORTED here, or failed an assertion that this toolchain does not have.
     #[serde(rename = "cannot tell")]
     CannotTell,
 }

@@ -3,6 +3,7 @@
 //! Nothing here runs a test or reads a file.
 
 mod bot;
+pub mod budget;
 mod machine;
 mod outcome;
 mod signature;

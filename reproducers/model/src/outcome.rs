@@ -12,6 +12,8 @@ use crate::{Reproduction, Signature};
 pub struct Outcome {
     pub toolchain: String,
     #[serde(default)]
+    pub llvm_version: String,
+    #[serde(default)]
     pub kind: ToolchainKind,
     /// Whether the toolchain has assertions. Without them, a pass says nothing about one.
     #[serde(default = "always")]
@@ -48,6 +50,17 @@ pub enum ToolchainKind {
     Native,
 }
 
+impl ToolchainKind {
+    /// Such as `pack`, or `native, no assertions`.
+    pub fn describe(self, assertions: bool) -> String {
+        let kind = match self {
+            Self::Pack => "pack",
+            Self::Native => "native",
+        };
+        format!("{kind}{}", if assertions { "" } else { ", no assertions" })
+    }
+}
+
 fn always() -> bool {
     true
 }
@@ -74,11 +87,17 @@ pub enum Status {
     Xpass,
 }
 
-/// What another build of the toolchain could supply.
+/// What an UNSUPPORTED test would need in order to run.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Lacks {
     pub tools: Vec<String>,
     pub targets: Vec<String>,
+    /// Files that were not supplied.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inputs: Vec<String>,
+    /// Whether it needs something that only native toolchains have, such as running a program.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub native: bool,
 }
 
 /// One RUN line.
@@ -147,6 +166,7 @@ impl Outcome {
         }
         Self {
             toolchain: toolchain.to_owned(),
+            llvm_version: String::new(),
             kind: ToolchainKind::Pack,
             assertions: true,
             status,
@@ -193,7 +213,7 @@ impl fmt::Display for Status {
 
 impl Lacks {
     pub fn is_empty(&self) -> bool {
-        self.tools.is_empty() && self.targets.is_empty()
+        *self == Self::default()
     }
 }
 

@@ -7,6 +7,7 @@ pub mod bundle;
 pub mod draft;
 pub mod fold;
 pub mod gallery;
+mod reach;
 mod record;
 mod run;
 pub mod signature;
@@ -14,5 +15,6 @@ pub mod symptom;
 mod test;
 
 pub use bundle::{Bundle, BundleError};
-pub use run::{Cache, CompileObserver, RunError, RunOptions, Session, run};
+pub use reach::Reach;
+pub use run::{Cache, CompileObserver, RunError, RunOptions, Session, kind_of, run};
 pub use test::{Test, TestError};

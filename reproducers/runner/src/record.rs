@@ -1,6 +1,7 @@
 //! What an outcome keeps of each command line that ran.
 
 use repro_lit::RunLine;
+use repro_model::budget::excerpt;
 use repro_model::{Artifact, Ending, Stage, Step, WrittenFile, short_hash};
 use repro_sandbox::{Exit, Ran};
 
@@ -79,15 +80,4 @@ pub fn ending_of(exit: Exit) -> Ending {
         Exit::Signal(signal) => (None, Some(signal)),
     };
     Ending { exit_code, signal }
-}
-
-fn excerpt(bytes: &[u8], limit: usize) -> String {
-    let text = String::from_utf8_lossy;
-    match bytes.len().checked_sub(limit) {
-        None | Some(0) => text(bytes).into_owned(),
-        Some(excess) => {
-            let (head, tail) = (&bytes[..limit / 2], &bytes[limit / 2 + excess..]);
-            format!("{}\n[{excess} bytes left out]\n{}", text(head), text(tail))
-        }
-    }
 }

@@ -129,6 +129,13 @@ impl fmt::Display for Symptom {
     }
 }
 
+/// Whether the failure is one that only a build with assertions reports.
+pub(crate) fn is_assertion(output: &str) -> bool {
+    let causes = ["cause", "cause2", "cause3"];
+    SIGN.captures(output)
+        .is_some_and(|found| causes.iter().any(|it| found.name(it).is_some()))
+}
+
 /// Whether two outputs positively show the same failure.
 pub fn is_shared(left: &str, right: &str) -> bool {
     let symptoms = Symptom::of(left).zip(Symptom::of(right));

@@ -1,7 +1,7 @@
 //! Everything that changes a [`FileSystem`], and the record of what one step changed.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use bytes::Bytes;
 
@@ -204,9 +204,19 @@ impl FileSystem {
     /// Forgets the last step's changes, and seeds the inode numbers and times of the next.
     pub(crate) fn begin_step(&mut self, step: u64, now: Duration, deadline: Deadline) {
         (self.deadline, self.interruption) = (deadline, None);
-        (self.step, self.now, self.created, self.refusal) = (step, now, 0, None);
+        (self.step, self.created, self.refusal) = (step, 0, None);
+        self.now = if self.has_real_clock {
+            real_time()
+        } else {
+            now
+        };
         self.journal.clear();
         self.modified.clear();
+    }
+
+    /// Stamps changes with the real time from now on, as programs in a jail do.
+    pub(crate) fn use_real_clock(&mut self) {
+        (self.has_real_clock, self.now) = (true, real_time());
     }
 
     /// Whether this step left anything different. A temporary file that it removed does not count.
@@ -336,6 +346,12 @@ impl FileSystem {
         self.used += bytes;
         Ok(())
     }
+}
+
+fn real_time() -> Duration {
+    SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .unwrap_or_default()
 }
 
 impl Inode {

@@ -82,7 +82,7 @@ impl HostFolder {
 }
 
 /// Tells a path that leads to nothing from a failure to look, which must not pass for absence.
-fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+pub fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     use ErrorKind::{InvalidFilename, NotADirectory, NotFound};
     match result {
         Err(error) if matches!(error.kind(), NotFound | NotADirectory | InvalidFilename) => {

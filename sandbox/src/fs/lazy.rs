@@ -1,13 +1,13 @@
-use std::fmt;
 use std::sync::Arc;
+use std::{fmt, io};
 
 use super::Node;
 
 /// Something that can list a folder and fetch its entries, such as a commit in a repository.
 pub trait FolderSource: Send + Sync {
     /// The entries' names, sorted.
-    fn names(&self) -> Vec<String>;
-    fn child(&self, name: &str) -> Option<Node>;
+    fn names(&self) -> io::Result<Vec<String>>;
+    fn child(&self, name: &str) -> io::Result<Option<Node>>;
 }
 
 /// A read-only folder whose entries are fetched as they are needed.
@@ -19,15 +19,16 @@ impl LazyFolder {
         Self(Arc::new(source))
     }
 
-    pub(super) fn child(&self, name: &str) -> Option<Node> {
+    pub(super) fn child(&self, name: &str) -> io::Result<Option<Node>> {
         self.0.child(name)
     }
 
-    pub(super) fn children(&self) -> Vec<(String, Node)> {
-        let names = self.0.names().into_iter();
-        names
-            .filter_map(|name| self.child(&name).map(|node| (name, node)))
-            .collect()
+    pub(super) fn children(&self) -> io::Result<Vec<(String, Node)>> {
+        let mut children = Vec::new();
+        for name in self.0.names()? {
+            children.extend(self.child(&name)?.map(|node| (name, node)));
+        }
+        Ok(children)
     }
 }
 

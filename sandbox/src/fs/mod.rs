@@ -15,6 +15,7 @@ mod tree;
 pub use change::Open;
 pub use error::FsError;
 pub use host::HostFolder;
+pub(crate) use host::unless_absent;
 pub use lazy::{FolderSource, LazyFolder};
 pub use observations::{Access, Observations, Sighting};
 pub use system::{FileKind, FileSystem, InodeId, Metadata};

@@ -23,6 +23,7 @@ pub struct FileSystem {
     pub(super) used: u64,
     pub(super) open_files: u32,
     pub(super) now: Duration,
+    pub(super) has_real_clock: bool,
     pub(super) step: u64,
     pub(super) created: u64,
     /// What each folder entry that this step changed held before it.
@@ -126,6 +127,7 @@ impl FileSystem {
             used: 0,
             open_files: 0,
             now: Self::EPOCH,
+            has_real_clock: false,
             step: 0,
             created: 0,
             journal: BTreeMap::new(),
@@ -142,6 +144,11 @@ impl FileSystem {
     /// Starts to record the use of `folder`, in this file system and its later clones.
     pub fn observe(&mut self, folder: &str) -> Observations {
         self.observations.insert(Observations::new(folder)).clone()
+    }
+
+    /// Adds its own use to a record that another file system of the same tree began.
+    pub fn observe_with(&mut self, observations: Observations) {
+        self.observations = Some(observations);
     }
 
     pub fn metadata(&mut self, path: &str) -> Result<Metadata, FsError> {

@@ -121,7 +121,7 @@ impl Node {
         Ok(match self {
             Node::Folder(tree) => tree.0.get(name).cloned(),
             Node::Host(folder) => folder.child(name)?,
-            Node::Lazy(folder) => folder.child(name),
+            Node::Lazy(folder) => folder.child(name)?,
             _ => None,
         })
     }
@@ -136,7 +136,7 @@ impl Node {
         Ok(match self {
             Node::Folder(tree) => Vec::from_iter(BTreeMap::clone(&tree.0)),
             Node::Host(folder) => folder.children()?,
-            Node::Lazy(folder) => folder.children(),
+            Node::Lazy(folder) => folder.children()?,
             _ => Vec::new(),
         })
     }

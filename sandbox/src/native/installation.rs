@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use serde::Deserialize;
+
 use crate::process::Environment;
 
 /// The host's side of a native toolchain.
@@ -13,11 +15,15 @@ pub trait Installation: Send + Sync {
 }
 
 /// Something large that most tests do without.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Part {
     Clang,
+    /// clang's other programs, such as `clang-format` and `clang-offload-bundler`.
+    ClangTools,
     Lld,
     CompilerRt,
+    OpenMp,
     /// The C and C++ headers, and the libraries and `ld` that link a program.
     Headers,
     Python,
@@ -30,6 +36,8 @@ pub struct NativeFiles {
     pub mounts: Vec<Mount>,
     /// Variables for each process that does not set them. `LD_LIBRARY_PATH` is appended instead.
     pub environment: Environment,
+    /// The program that makes the jail, if not the `bwrap` on the `PATH`.
+    pub bubblewrap: Option<PathBuf>,
 }
 
 /// One entry of the jail's file system. `at` is absolute, and the tools are in `/llvm/bin`.
@@ -44,11 +52,4 @@ pub enum Mount {
         at: String,
         target: String,
     },
-}
-
-/// Files that need no fetching.
-impl Installation for NativeFiles {
-    fn files(&self, _: &BTreeSet<Part>) -> Result<NativeFiles, String> {
-        Ok(self.clone())
-    }
 }

@@ -33,6 +33,7 @@ pub struct Layout(Arc<Checked>);
 #[derive(Debug, PartialEq, Eq)]
 struct Checked {
     definition: Definition,
+    name: String,
     hash: String,
     tree: Tree,
 }
@@ -107,7 +108,10 @@ impl Layout {
 
     fn builtin_at(index: usize) -> Self {
         static PARSED: [OnceLock<Layout>; BUILTIN.len()] = [const { OnceLock::new() }; _];
-        let parse = || Self::parse(BUILTIN[index].1).expect("a test parses each built-in layout");
+        let parse = || {
+            let definition = toml::from_str(BUILTIN[index].1).expect("a test parses each of them");
+            Self(Arc::new(Checked::new(definition)))
+        };
         PARSED[index].get_or_init(parse).clone()
     }
 
@@ -136,6 +140,8 @@ impl Layout {
         struct Header {
             format: u32,
         }
+        // TOML keeps the line ends inside a string of several lines.
+        let text = &text.replace("\r\n", "\n");
         match toml::from_str(text) {
             Ok(definition) => Self::new(definition),
             Err(error) => Err(match toml::from_str(text) {
@@ -149,22 +155,25 @@ impl Layout {
 
     pub fn new(definition: Definition) -> Result<Self, LayoutError> {
         definition.check()?;
-        let mut tree = Tree::new();
-        let mut hasher = blake3::Hasher::new();
-        for (path, entry) in definition.entries() {
-            tree.insert(&path, entry.node());
-            let (kind, content) = entry.describe();
-            hasher.update(format!("{path}\0{kind}\0{}\0{content}", content.len()).as_bytes());
+        let mut checked = Checked::new(definition);
+        if Self::builtin(&checked.name).is_ok_and(|builtin| builtin.hash() != checked.hash) {
+            checked.name = format!("{}+{:.8}", checked.name, checked.hash);
         }
-        Ok(Self(Arc::new(Checked {
-            definition,
-            hash: hasher.finalize().to_hex().to_string(),
-            tree,
+        Ok(Self(Arc::new(checked)))
+    }
+
+    /// The same layout under a name that no layout with other files has.
+    pub fn distinguished(&self) -> Self {
+        let name = format!("{:.55}+{:.8}", self.0.definition.name, self.hash());
+        Self(Arc::new(Checked::new(Definition {
+            name,
+            ..self.0.definition.clone()
         })))
     }
 
+    /// An edited copy of a built-in layout has the start of its hash after that name.
     pub fn name(&self) -> &str {
-        &self.0.definition.name
+        &self.0.name
     }
 
     /// A hash of what a guest can see. The name and description play no part.
@@ -184,6 +193,24 @@ impl Layout {
     /// The text that [`Layout::parse`] reads.
     pub fn to_toml(&self) -> String {
         toml::to_string_pretty(self.definition()).expect("a definition is strings and tables")
+    }
+}
+
+impl Checked {
+    fn new(definition: Definition) -> Self {
+        let mut tree = Tree::new();
+        let mut hasher = blake3::Hasher::new();
+        for (path, entry) in definition.entries() {
+            tree.insert(&path, entry.node());
+            let (kind, content) = entry.describe();
+            hasher.update(format!("{path}\0{kind}\0{}\0{content}", content.len()).as_bytes());
+        }
+        Self {
+            name: definition.name.clone(),
+            definition,
+            hash: hasher.finalize().to_hex().to_string(),
+            tree,
+        }
     }
 }
 

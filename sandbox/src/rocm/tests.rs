@@ -108,3 +108,18 @@ fn a_capture_holds_names_links_and_versions_only() {
     let error = Layout::capture(&top.join("rocm/include"), "mine").unwrap_err();
     assert!(matches!(error, LayoutError::NotRocm(_)));
 }
+
+#[test]
+fn a_layout_is_known_by_its_content_whatever_its_line_ends() {
+    for builtin in Layout::all() {
+        let text = builtin.to_toml().replace('\n', "\r\n");
+        let saved = Layout::parse(&format!("\u{feff}{text}")).unwrap();
+        assert_eq!(
+            (saved.name(), saved.hash()),
+            (builtin.name(), builtin.hash())
+        );
+    }
+    let text = Layout::builtin("6.2").unwrap().to_toml();
+    let edited = Layout::parse(&text.replace("\"ocml\",", "")).unwrap();
+    assert_eq!(edited.name(), format!("6.2+{:.8}", edited.hash()));
+}

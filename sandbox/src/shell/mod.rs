@@ -12,3 +12,4 @@ pub use interpreter::Stage;
 use interpreter::run_script;
 pub use parser::{Command, Connector, List, Redirection, SyntaxError, Word, parse};
 pub use session::{Ran, Setup, Shell};
+pub use writer::{escape_after, quote};

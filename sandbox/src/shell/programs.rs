@@ -2,12 +2,16 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
+
 use super::{interpreter, utilities};
-use crate::description::Description;
+use crate::description::{Ability, Description};
 use crate::fs::{FileKind, FsError, path};
 use crate::process::{Executor, Exit, Launch, ORACLE, TOOL, ToolRunner, UTILITY};
 use crate::step::StepState;
 use crate::{Halt, Limit, Toolchain, Unsupported, diagnosis, libraries, llvm, starter};
+
+const MAX_SCRIPT: u64 = 1 << 20;
 
 /// The host's answer to a question about a file's content.
 pub type Oracle = Arc<dyn Fn(&[u8]) -> bool + Send + Sync>;
@@ -33,6 +37,7 @@ impl Executor for Programs {
                 value: step.limits.depth.into(),
             }));
         }
+        let runs_any = (self.description()).is_some_and(|it| it.can(Ability::CompiledPrograms));
         let content = match read_program(step, &launch.path) {
             Ok(content) => content,
             Err(error) => {
@@ -53,13 +58,13 @@ impl Executor for Programs {
             let file = launch.arguments.last().map_or("", String::as_str);
             let content = step.fs().read(&path::join(&launch.folder, file));
             Ok(content.map(|content| Exit::Code((!oracle(&content)).into())))
-        } else if let Some(script) = text.strip_prefix("#!") {
-            let (first_line, script) = script.split_once('\n').unwrap_or((script, ""));
-            let mut words = first_line.split_whitespace().map(path::file_name);
-            match words.find(|word| *word != "env").unwrap_or_default() {
-                "sh" | "bash" => interpreter::run_script(step, script, launch).map(Ok),
-                name => Err(Unsupported::HostProgram { name: name.into() }.into()),
-            }
+        } else if runs_any && shell_script(text).is_none() {
+            let name = path::file_name(&launch.path).to_owned();
+            self.run_tool(step, &name, launch)
+        } else if let Some(script) = shell_script(text) {
+            interpreter::run_script(step, script, launch).map(Ok)
+        } else if let Some(name) = interpreter_of(text) {
+            Err(Unsupported::HostProgram { name: name.into() }.into())
         } else if content.is_empty() {
             // Driver tests fill fake install trees with empty programs, which Linux refuses too.
             Ok(Err(FsError::Invalid))
@@ -100,11 +105,26 @@ impl Programs {
     }
 }
 
-fn read_program(step: &StepState, path: &str) -> Result<bytes::Bytes, FsError> {
+/// A file that is too large for a script is not read, since a native tool can have 100 MB.
+fn read_program(step: &StepState, path: &str) -> Result<Bytes, FsError> {
     let mut fs = step.fs();
     let metadata = fs.metadata(path)?;
     if metadata.kind != FileKind::File || metadata.mode & 0o100 == 0 {
         return Err(FsError::Denied);
     }
-    fs.content(metadata.inode)
+    match metadata.size > MAX_SCRIPT {
+        true => Ok(Bytes::from_static(b"\0")),
+        false => fs.content(metadata.inode),
+    }
+}
+
+/// The name of the program that a script's first line asks for.
+fn interpreter_of(text: &str) -> Option<&str> {
+    let first_line = text.strip_prefix("#!")?.lines().next().unwrap_or_default();
+    let mut words = first_line.split_whitespace().map(path::file_name);
+    Some(words.find(|word| *word != "env").unwrap_or_default())
+}
+
+fn shell_script(text: &str) -> Option<&str> {
+    matches!(interpreter_of(text)?, "sh" | "bash").then_some(text)
 }

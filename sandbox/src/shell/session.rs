@@ -94,7 +94,7 @@ impl Shell {
                 .prefix
                 .as_deref()
                 .unwrap_or(toolchain.description().prefix());
-            mounted = Some(toolchain.mount(&mut tree, prefix, &setup.parts));
+            mounted = Some(toolchain.mount(&mut tree, &setup.tree, prefix, &setup.parts));
             search_path = format!("{prefix}/bin:{search_path}");
         }
         tree.insert("/", Node::Folder(setup.tree));

@@ -4,6 +4,52 @@ use std::fmt;
 
 use super::{Command, Connector, List, Redirection, Word};
 
+/// One word that lit's shell and any POSIX shell read back as `text`.
+pub fn quote(text: &str) -> String {
+    let is_plain =
+        |character: char| character.is_alphanumeric() || "%+,-./:=@_".contains(character);
+    match text == "!" || (!text.is_empty() && text.chars().all(is_plain)) {
+        true => text.to_owned(),
+        false => format!("'{}'", text.replace('\'', r"'\''")),
+    }
+}
+
+/// `text` as it must be written to add itself to the word that `line` ends in, inside quotes or not.
+pub fn escape_after(line: &str, text: &str) -> String {
+    let is_special =
+        |character: char| character.is_whitespace() || r#"'"\|&;<>()$`*?"#.contains(character);
+    if !text.contains(is_special) {
+        return text.to_owned();
+    }
+    let (mut open_quote, mut characters) = (None, line.chars());
+    while let Some(character) = characters.next() {
+        match (open_quote, character) {
+            (None, '\'' | '"') => open_quote = Some(character),
+            (Some(quote), _) if quote == character => open_quote = None,
+            (None | Some('"'), '\\') => drop(characters.next()),
+            _ => {}
+        }
+    }
+    let quote_again = String::from_iter(open_quote);
+    format!("{quote_again}{}{quote_again}", quote(text))
+}
+
+impl Word {
+    /// The word with its wildcards, if it is a pattern, and the text round them as `literal` spells it.
+    pub fn write(&self, literal: impl Fn(&str) -> String) -> String {
+        if !self.is_glob {
+            return literal(&self.text);
+        }
+        let pieces = self.text.split_inclusive(['*', '?']).map(|piece| {
+            match piece.trim_end_matches(['*', '?']) {
+                "" => piece.to_owned(),
+                text => literal(text) + &piece[text.len()..],
+            }
+        });
+        pieces.collect()
+    }
+}
+
 impl List {
     /// The command line, with each word as `word` spells it.
     pub fn write(&self, word: impl Fn(&Word) -> String) -> String {
@@ -45,32 +91,32 @@ impl List {
 /// Text that [`parse`](super::parse) reads back as the same list.
 impl fmt::Display for List {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.write(|Word { text, is_glob }| {
-            let is_wildcard = |character| *is_glob && matches!(character, '*' | '?');
-            let is_plain =
-                |character: char| character.is_alphanumeric() || "+,-./:=_!".contains(character);
-            match !text.is_empty()
-                && text
-                    .chars()
-                    .all(|character| is_plain(character) || is_wildcard(character))
-            {
-                true => text.clone(),
-                false => {
-                    let quoted = text.chars().map(|character| match character {
-                        '\'' => r"'\''".to_owned(),
-                        _ if is_wildcard(character) => format!("'{character}'"),
-                        _ => character.to_string(),
-                    });
-                    format!("'{}'", String::from_iter(quoted))
-                }
-            }
-        }))
+        formatter.write_str(&self.write(|word| word.write(quote)))
     }
 }
 
 #[cfg(test)]
 mod tests {
     use crate::shell::parse;
+
+    #[test]
+    fn escaped_text_is_part_of_its_word_in_any_quotes() {
+        for text in ["t (1).ll", "it's", r#"a"b\c"#, "$HOME`*`;"] {
+            for (before, after) in [
+                ("a=", "b"),
+                ("'a=", "b'"),
+                ("\"a=", "b\""),
+                ("\"a\"'='", "b"),
+            ] {
+                let before = format!("echo \\' {before}");
+                let line = format!("{before}{}{after}", super::escape_after(&before, text));
+                let list = parse(&line).unwrap();
+                let words = &list.commands().next().unwrap().words;
+                assert_eq!((words.len(), &words[2].text), (3, &format!("a={text}b")));
+                assert!(!words[2].is_glob);
+            }
+        }
+    }
 
     #[test]
     fn a_written_line_reads_back_the_same() {

@@ -13,6 +13,7 @@ use wasmtime::{Engine, Result, ensure};
 use super::engine::Tier;
 use super::program::{self, Program};
 use super::rewrite::{Rewritten, rewrite};
+use super::seal;
 use crate::manifest::{Abi, Module};
 
 /// How far the one-time compile of a toolchain has come.
@@ -24,7 +25,7 @@ pub struct CompileProgress<'a> {
 }
 
 /// Changes whenever `rewrite` or the compiled folder's files change.
-const PREPARATION: u32 = 4;
+const PREPARATION: u32 = 5;
 
 /// The folder that holds, or will hold, this machine's native code for `module`.
 pub fn location(compiled_folder: &Path, module: &Module, tier: Tier) -> PathBuf {
@@ -46,14 +47,25 @@ fn prefix(module: &Module) -> String {
 /// Deletes the native code that other releases of this program made for `module`.
 pub fn remove_stale(compiled_folder: &Path, module: &Module) -> std::io::Result<()> {
     let current = [Tier::Quick, Tier::Optimized].map(|it| location(compiled_folder, module, it));
+    remove_except(compiled_folder, module, &current)
+}
+
+/// Deletes all the native code that was made for `module`.
+pub fn remove_code(compiled_folder: &Path, module: &Module) -> std::io::Result<()> {
+    remove_except(compiled_folder, module, &[])
+}
+
+fn remove_except(compiled_folder: &Path, module: &Module, kept: &[PathBuf]) -> std::io::Result<()> {
     let prefix = prefix(module);
     for entry in fs::read_dir(compiled_folder).into_iter().flatten() {
         let entry = entry?;
         if entry.file_name().to_string_lossy().starts_with(&prefix)
-            && entry.file_type()?.is_dir()
-            && !current.contains(&entry.path().with_extension(""))
+            && !kept.contains(&entry.path().with_extension(""))
         {
-            fs::remove_dir_all(entry.path())?;
+            match entry.file_type()?.is_dir() {
+                true => fs::remove_dir_all(entry.path())?,
+                false => fs::remove_file(entry.path())?,
+            }
         }
     }
     Ok(())
@@ -91,12 +103,12 @@ fn compile_locked(source: &Path, module: &Module, destination: &Path, tier: Tier
     fs::create_dir_all(destination.parent().unwrap_or(destination))?;
     let lock = File::create(destination.with_extension("lock"))?;
     lock.lock()?;
-    if destination.exists() {
+    if seal::holds(destination) {
         return Ok(());
     }
     let partial = destination.with_extension("partial");
-    if partial.exists() {
-        fs::remove_dir_all(&partial)?;
+    for damaged in [destination, &partial].into_iter().filter(|it| it.exists()) {
+        fs::remove_dir_all(damaged)?;
     }
     fs::create_dir(&partial)?;
     let written = write_program(source, module, &partial, tier);
@@ -119,11 +131,7 @@ fn write_program(source: &Path, module: &Module, folder: &Path, tier: Tier) -> R
         data,
         names,
     } = rewrite(&wasm)?;
-    let write = |name: &str, content: &[u8]| {
-        let mut file = File::create(folder.join(name))?;
-        file.write_all(content)?;
-        file.sync_all()
-    };
+    let write = |name: &str, content: &[u8]| fs::write(folder.join(name), content);
 
     let start = layout.read_only.start;
     let mut image = Vec::new();
@@ -144,16 +152,17 @@ fn write_program(source: &Path, module: &Module, folder: &Path, tier: Tier) -> R
     file.flush()?;
     write(program::CODE, &tier.engine()?.precompile_module(&code)?)?;
 
+    if module.abi == Abi::Repro1 {
+        let snapshot = super::instance::initialize(&Program::load(folder, tier)?)?;
+        write(program::SNAPSHOT, &snapshot)?;
+    }
+    seal::apply(folder)?;
+
     // Only code that is read back from the disk comes in huge pages.
     #[cfg(target_os = "linux")]
     if tier == Tier::Optimized {
         let code = File::open(folder.join(program::CODE))?;
         rustix::fs::fadvise(code, 0, None, rustix::fs::Advice::DontNeed)?;
-    }
-
-    if module.abi == Abi::Repro1 {
-        let snapshot = super::instance::initialize(&Program::load(folder, tier)?)?;
-        write(program::SNAPSHOT, &snapshot)?;
     }
     Ok(())
 }

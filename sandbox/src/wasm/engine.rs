@@ -29,6 +29,15 @@ impl Tier {
         engine.as_ref().map_err(|error| format_err!("{error:#}"))
     }
 
+    /// Whether this machine can use it. Winch needs a recent x86 processor.
+    pub fn is_available(self) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx2") {
+            return true;
+        }
+        self == Self::Optimized
+    }
+
     /// How many bytes of a module one core compiles in a second, roughly.
     pub fn speed(self) -> f64 {
         match self {

@@ -1,7 +1,8 @@
 //! The `repro` imports, which supply what WASI lacks, and the plumbing that all imports share.
 
 use wasi_common::WasiCtx;
-use wasmtime::{Caller, InstancePre, Linker, Module, Result, bail, ensure, format_err};
+use wasmtime::{Caller, InstancePre, Linker, Module, Result, bail, ensure};
+use wiggle::{GuestMemory, GuestPtr};
 
 use super::instance::Process;
 use super::wasi;
@@ -34,14 +35,12 @@ pub fn link(module: &Module) -> Result<InstancePre<Process>> {
 /// protected page, or if its step has been halted.
 pub fn with_memory<T>(
     call: &mut Call,
-    import: impl FnOnce(&mut [u8], &mut WasiCtx) -> Result<T>,
+    import: impl FnOnce(&mut GuestMemory, &mut WasiCtx) -> Result<T>,
 ) -> Result<T> {
-    let memory = call
-        .data()
-        .memory
-        .ok_or_else(|| format_err!("no memory yet"))?;
-    let (bytes, process) = memory.data_and_store_mut(&mut *call);
-    let result = process.slot.lend(|| import(bytes, &mut process.wasi));
+    let process = call.data_mut();
+    let import = |cells: &[_]| import(&mut GuestMemory::Shared(cells), &mut process.wasi);
+    // SAFETY: the slot's own instance is waiting in this call, and its store has the fault handler.
+    let result = unsafe { process.slot.lend(import) };
     ensure!(!process.slot.is_spoiled(), "a bad pointer");
     ensure!(!process.step.is_halted(), "halted");
     result
@@ -56,17 +55,18 @@ fn identity(mut call: Call, buffer: u32, capacity: u32) -> Result<()> {
     let Process { tool, launch, .. } = call.data();
     let text = format!("{tool}\0{}\0{}\0", launch.path, launch.folder);
     with_memory(&mut call, |memory, _| {
-        let buffer = slice(memory, buffer, capacity)?.get_mut(..text.len());
-        let buffer = buffer.ok_or_else(|| format_err!("the buffer is too small"))?;
-        buffer.copy_from_slice(text.as_bytes());
-        Ok(())
+        ensure!(text.len() <= capacity as usize, "the buffer is too small");
+        let buffer = GuestPtr::new((buffer, text.len() as u32));
+        Ok(memory.copy_from_slice(text.as_bytes(), buffer)?)
     })
 }
 
 fn unsupported(mut call: Call, feature: u32) -> Result<()> {
     let name = with_memory(&mut call, |memory, _| {
-        let text = memory.iter().skip(feature as usize).take(200);
-        Ok(Vec::from_iter(text.copied().take_while(|byte| *byte != 0)))
+        let text = (feature..=u32::MAX)
+            .take(200)
+            .map_while(|at| memory.read(GuestPtr::<u8>::new(at)).ok());
+        Ok(Vec::from_iter(text.take_while(|byte| *byte != 0)))
     })?;
     let name = String::from_utf8_lossy(&name).into_owned();
     call.data().step.halt(Unsupported::SystemCall { name });
@@ -77,12 +77,11 @@ fn spawn(mut call: Call, request: u32, length: u32) -> Result<i32> {
     if length as usize > process::MAX_ARGUMENTS {
         return Ok(-1);
     }
-    let (request, size) = with_memory(&mut call, |memory, _| {
-        let request = String::from_utf8_lossy(slice(memory, request, length)?).into_owned();
-        Ok((request, memory.len() as u64))
+    let request = with_memory(&mut call, |memory, _| {
+        Ok(memory.to_vec(GuestPtr::<[u8]>::new((request, length)))?)
     })?;
     let parent = call.data();
-    let Some(launch) = read_request(parent, &request, size) else {
+    let Some(launch) = read_request(parent, &String::from_utf8_lossy(&request)) else {
         return Ok(-1);
     };
     match process::execute(&parent.step, launch) {
@@ -96,7 +95,7 @@ fn spawn(mut call: Call, request: u32, length: u32) -> Result<i32> {
     }
 }
 
-fn read_request(parent: &Process, request: &str, memory_size: u64) -> Option<Launch> {
+fn read_request(parent: &Process, request: &str) -> Option<Launch> {
     let mut fields = request.split_terminator('\0');
     let (folder, program) = (fields.next()?, fields.next()?);
     let inherited = &parent.launch.io;
@@ -126,14 +125,7 @@ fn read_request(parent: &Process, request: &str, memory_size: u64) -> Option<Lau
             stderr,
         },
         depth: parent.launch.depth + 1,
-        memory_above: parent.launch.memory_above + memory_size,
+        memory_above: parent.launch.memory_above + parent.slot.size() as u64,
         executor: parent.launch.executor.clone(),
     })
-}
-
-fn slice(memory: &mut [u8], start: u32, length: u32) -> Result<&mut [u8]> {
-    let range = start as usize..start as usize + length as usize;
-    memory
-        .get_mut(range)
-        .ok_or_else(|| format_err!("a bad pointer"))
 }

@@ -13,7 +13,7 @@ use super::rewrite::STACK_POINTER;
 use super::watchdog::Watch;
 use super::{Program, backtrace, wasi};
 use crate::process::{self, Exit, Launch};
-use crate::step::Step;
+use crate::step::StepState;
 use crate::{Halt, Limit, Unsupported};
 
 /// An instance, which runs one process after another. All its state is its memory and its stack
@@ -28,18 +28,22 @@ pub struct Machine {
 
 /// What the host knows of a running process.
 pub struct Process {
-    pub step: Arc<Step>,
+    pub step: Arc<StepState>,
     pub tool: String,
     pub launch: Launch,
     pub wasi: WasiCtx,
     pub slot: Arc<Slot>,
-    pub memory: Option<Memory>,
     /// Set by the import that ends the process.
     pub exit: Option<Exit>,
 }
 
 /// Runs `tool` to its end. The caller's thread needs a large stack.
-pub fn run(program: &Program, step: &Arc<Step>, tool: &str, launch: Launch) -> Result<Exit, Halt> {
+pub fn run(
+    program: &Program,
+    step: &Arc<StepState>,
+    tool: &str,
+    launch: Launch,
+) -> Result<Exit, Halt> {
     // A constructor can read the environment, and the snapshot saw none.
     let initialized = process::is_ordinary(&launch.environment);
     let ended = with_machine(program, step, tool, launch, initialized, |machine| {
@@ -54,7 +58,7 @@ pub fn run(program: &Program, step: &Arc<Step>, tool: &str, launch: Launch) -> R
 
 /// Runs the libraries' constructors, and returns the memory that follows the constants.
 pub fn initialize(program: &Program) -> Result<Vec<u8>> {
-    let step = Step::detached();
+    let step = StepState::detached();
     with_machine(
         program,
         &step,
@@ -70,7 +74,7 @@ pub fn initialize(program: &Program) -> Result<Vec<u8>> {
 
 fn with_machine<T>(
     program: &Program,
-    step: &Arc<Step>,
+    step: &Arc<StepState>,
     tool: &str,
     launch: Launch,
     initialized: bool,
@@ -80,15 +84,13 @@ fn with_machine<T>(
         .take_idle()
         .map_or_else(|| Machine::new(program), Ok)?;
     let slot = machine.store.data().slot.clone();
-    let process = Process {
-        memory: Some(machine.memory),
-        ..Process::new(step, tool, launch, &slot)?
-    };
+    let process = Process::new(step, tool, launch, &slot)?;
     let idle = std::mem::replace(machine.store.data_mut(), process);
 
     // wasmtime learns of a memory's size only by growing it, so the last page is left to that.
     let (variables, size) = program.image(initialized);
-    slot.restore(variables, size)?;
+    // SAFETY: only this machine runs in the slot, and it is new or was released unspoiled.
+    unsafe { slot.restore(variables, size)? };
     slot.set_size(size - WASM_PAGE);
     machine.memory.grow(&mut machine.store, 1)?;
     machine
@@ -99,7 +101,8 @@ fn with_machine<T>(
     let result = work(&mut machine);
     drop(watch);
     *machine.store.data_mut() = idle;
-    if slot.release() {
+    // SAFETY: the process has ended, and this thread still owns the machine.
+    if unsafe { slot.release() } {
         program.keep_idle(machine);
     }
     result
@@ -107,7 +110,7 @@ fn with_machine<T>(
 
 impl Machine {
     fn new(program: &Program) -> Result<Self> {
-        let (slot, step) = (Arc::new(program.new_slot()?), Step::detached());
+        let (slot, step) = (Arc::new(program.new_slot()?), StepState::detached());
         let idle = Process::new(&step, "", Launch::detached(&step), &slot)?;
         let mut store = Store::new(program.linked.module().engine(), idle);
         store.limiter(|process| process);
@@ -175,14 +178,13 @@ impl Machine {
 }
 
 impl Process {
-    fn new(step: &Arc<Step>, tool: &str, launch: Launch, slot: &Arc<Slot>) -> Result<Self> {
+    fn new(step: &Arc<StepState>, tool: &str, launch: Launch, slot: &Arc<Slot>) -> Result<Self> {
         Ok(Self {
             wasi: wasi::context(step, &launch)?,
             step: step.clone(),
             tool: tool.to_owned(),
             launch,
             slot: slot.clone(),
-            memory: None,
             exit: None,
         })
     }
@@ -197,11 +199,16 @@ impl ResourceLimiter for Process {
     }
 
     /// LLVM would abort on a refusal, which would look like the test's own failure.
-    fn memory_grow_failed(&mut self, _: wasmtime::Error) -> Result<()> {
-        self.step.halt(Unsupported::Limit {
-            limit: Limit::Memory,
-            value: self.step.limits.memory,
-        });
+    fn memory_grow_failed(&mut self, error: wasmtime::Error) -> Result<()> {
+        let (limit, value) = (Limit::Memory, self.step.limits.memory);
+        self.step
+            .halt(match error.downcast_ref::<std::io::Error>() {
+                Some(cause) => Halt::Broken(format!(
+                    "this machine refused {} more memory: {cause}",
+                    self.tool
+                )),
+                None => Unsupported::Limit { limit, value }.into(),
+            });
         bail!("out of memory")
     }
 

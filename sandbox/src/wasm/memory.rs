@@ -5,13 +5,14 @@
 //! copies only the variables and clears only the heap that was used, so a warm start takes no
 //! page fault.
 
-use std::cell::Cell;
+use std::cell::{Cell, UnsafeCell};
 use std::ffi::c_void;
 use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, compiler_fence};
 
 use rustix::mm::{self, MapFlags, MprotectFlags, ProtFlags};
 use serde::{Deserialize, Serialize};
@@ -89,7 +90,10 @@ impl Slot {
     }
 
     /// Makes the slot as new: `size` bytes long, with `variables` after the constants.
-    pub fn restore(&self, variables: &[u8], size: usize) -> io::Result<()> {
+    ///
+    /// # Safety
+    /// No process may run in the slot, and it must not be spoiled.
+    pub unsafe fn restore(&self, variables: &[u8], size: usize) -> io::Result<()> {
         let start = self.layout.read_only.end;
         let used = self.accessible.load(SeqCst);
         assert!(start + variables.len() <= size && size <= ADDRESSABLE);
@@ -113,20 +117,27 @@ impl Slot {
         self.protect(end..used, MprotectFlags::empty())
     }
 
+    pub fn size(&self) -> usize {
+        self.size.load(SeqCst)
+    }
+
     pub fn set_size(&self, size: usize) {
         self.size.store(size, SeqCst);
     }
 
     /// Gives back what an ended process used beyond the usual. Returns whether the slot can be
     /// used again.
-    pub fn release(&self) -> bool {
+    ///
+    /// # Safety
+    /// No process may run in the slot.
+    pub unsafe fn release(&self) -> bool {
         let kept = (self.layout.initial_size + HEAP_KEPT).next_multiple_of(HUGE_PAGE);
         let used = self.accessible.fetch_min(kept, SeqCst);
+        // SAFETY: the caller's promise.
+        let discard = |range, protection| unsafe { self.discard(range, protection) }.is_ok();
         let discarded = !self.is_spoiled()
-            && self
-                .discard(self.deep_stack(), ProtFlags::READ | ProtFlags::WRITE)
-                .is_ok()
-            && self.discard(kept..used, ProtFlags::empty()).is_ok();
+            && discard(self.deep_stack(), ProtFlags::READ | ProtFlags::WRITE)
+            && discard(kept..used, ProtFlags::empty());
         self.prefer_huge_pages(kept..used);
         discarded
     }
@@ -144,14 +155,21 @@ impl Slot {
 
     /// Runs host code that follows the guest's pointers. If one was bad, the slot is spoiled
     /// afterwards and the process must end.
-    pub fn lend<T>(&self, use_memory: impl FnOnce() -> T) -> T {
-        self.in_host
-            .store(true, std::sync::atomic::Ordering::Relaxed);
-        std::sync::atomic::compiler_fence(SeqCst);
-        let result = use_memory();
-        std::sync::atomic::compiler_fence(SeqCst);
-        self.in_host
-            .store(false, std::sync::atomic::Ordering::Relaxed);
+    ///
+    /// The memory is lent as cells. Unlike a plain slice, they do not tell the compiler that every
+    /// byte can be read at any time, so it makes no access of its own and moves none out of the call.
+    ///
+    /// # Safety
+    /// A fault on this thread must reach [`Self::absorb_fault`], and no wasm code may run in the slot.
+    pub unsafe fn lend<T>(&self, use_memory: impl FnOnce(&[UnsafeCell<u8>]) -> T) -> T {
+        self.in_host.store(true, Relaxed);
+        compiler_fence(SeqCst);
+        // SAFETY: the range is mapped while the slot lives. An access to a page that is protected,
+        // or that the watchdog revokes meanwhile, completes once its fault has been absorbed.
+        let cells = unsafe { std::slice::from_raw_parts(self.at(0).cast(), self.size()) };
+        let result = use_memory(cells);
+        compiler_fence(SeqCst);
+        self.in_host.store(false, Relaxed);
         result
     }
 
@@ -211,10 +229,12 @@ impl Slot {
         Ok(())
     }
 
-    fn discard(&self, range: Range<usize>, protection: ProtFlags) -> io::Result<()> {
+    /// # Safety
+    /// The range must not be in use.
+    unsafe fn discard(&self, range: Range<usize>, protection: ProtFlags) -> io::Result<()> {
         if !range.is_empty() {
             let flags = MapFlags::PRIVATE | MapFlags::FIXED | MapFlags::NORESERVE;
-            // SAFETY: the range lies in this slot's reservation, and its process has ended.
+            // SAFETY: the range lies in this slot's reservation, and nothing uses it.
             unsafe { mm::mmap_anonymous(self.at(range.start), range.len(), protection, flags)? };
         }
         Ok(())
@@ -270,7 +290,7 @@ struct SlotMemory(Arc<Slot>);
 // SAFETY: the base never moves, and everything past the accessible part faults.
 unsafe impl LinearMemory for SlotMemory {
     fn byte_size(&self) -> usize {
-        self.0.size.load(SeqCst)
+        self.0.size()
     }
 
     fn byte_capacity(&self) -> usize {

@@ -3,6 +3,8 @@
 mod backtrace;
 mod compile;
 mod engine;
+#[cfg(test)]
+mod fault_tests;
 mod imports;
 mod instance;
 mod memory;
@@ -11,14 +13,15 @@ mod polling;
 mod polling_tests;
 mod program;
 mod rewrite;
+mod seal;
 #[cfg(test)]
 mod support_tests;
 mod wasi;
 mod wasi_fs;
 mod watchdog;
 
-pub use compile::CompileProgress;
 pub(crate) use compile::remove_stale;
+pub use compile::{CompileProgress, remove_code};
 pub(crate) use engine::{Tier, WASM_STACK};
 pub(crate) use instance::run;
 pub(crate) use program::Program;

@@ -1,7 +1,10 @@
-//! Finds the loops that could spin without touching memory, and so outlive its revocation.
+//! Finds the loops that the watchdog could not stop.
 //!
-//! A loop needs no help if every way round it loads or stores, and some way round it stores or
-//! calls. Without the second condition, Cranelift could reuse a value that was loaded earlier.
+//! The watchdog stops a process by making its memory inaccessible, so that its next load or store
+//! traps. A loop that never touches memory would run on, and `rewrite` adds a store to each such loop.
+//!
+//! A loop is left alone if two things hold. Every path through its body loads or stores. And at least
+//! one path stores or calls a function: otherwise Cranelift may load the value once, before the loop.
 
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
@@ -13,12 +16,13 @@ use wasmtime::Result;
 const LOADS: RangeInclusive<u8> = 0x28..=0x35;
 const STORES: RangeInclusive<u8> = 0x36..=0x3e;
 
-/// What the paths to one instruction did since the start of each open loop, by the loops' depth.
+/// What is known of all the paths that lead to one instruction. Each loop that encloses the
+/// instruction is named by its nesting depth, and a path is followed from the start of that loop.
 #[derive(Clone, Copy)]
 struct Paths {
-    /// From this depth on, one of them made no access.
+    /// In loops at this depth or deeper, some path has not touched memory yet.
     quiet_from: usize,
-    /// Below this depth, one of them may have written.
+    /// In loops less deep than this, some path has stored or called a function.
     written_below: usize,
 }
 

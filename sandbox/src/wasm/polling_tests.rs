@@ -11,7 +11,7 @@ use super::{Program, Tier};
 use crate::fs::{FileSystem, Tree};
 use crate::manifest::{Abi, Module};
 use crate::process::Launch;
-use crate::step::Step;
+use crate::step::StepState;
 use crate::{Cancel, Halt, Limits};
 
 /// Each spins for ever, and this many of its loops need help.
@@ -90,7 +90,7 @@ fn times_out(wasm: &[u8], tier: Tier) -> bool {
         time: Duration::from_millis(30),
         ..Limits::default()
     };
-    let step = Step::begin(fs, 0, limits, Cancel::default(), 0);
+    let step = StepState::begin(fs, 0, limits, Cancel::default(), 0);
     let ended = super::run(&program, &step, "spin", Launch::detached(&step));
     matches!(ended, Err(Halt::Timeout))
 }

@@ -12,7 +12,7 @@ use wasmtime::{InstancePre, Result};
 use super::engine::Tier;
 use super::instance::{Machine, Process};
 use super::memory::{Layout, Slot, prefer_huge_pages};
-use super::{compile, imports};
+use super::{compile, imports, seal};
 use crate::lock;
 use crate::manifest::Module;
 
@@ -38,7 +38,7 @@ pub struct Program {
 }
 
 impl Program {
-    /// Loads `module`, which is the file `source`, compiling it first if nobody has. With
+    /// Loads `module`, which is the file `source`, compiling it first if there is no sound code. With
     /// [`Tier::Quick`], optimized code is still taken where there is some.
     pub fn obtain(
         source: &Path,
@@ -47,27 +47,24 @@ impl Program {
         tier: Tier,
         progress: &dyn Fn(f64),
     ) -> Result<Self> {
-        let folder = compile::location(compiled_folder, module, Tier::Optimized);
-        if !folder.exists() {
-            let quick = compile::location(compiled_folder, module, Tier::Quick);
-            // The quick compiler needs a recent x86 processor.
-            if tier == Tier::Quick
-                && (quick.exists()
-                    || compile::compile(source, module, &quick, tier, progress).is_ok())
-                && let Ok(program) = Self::load(&quick, tier)
-            {
-                return Ok(program);
+        let [quick, optimized] =
+            [Tier::Quick, Tier::Optimized].map(|it| compile::location(compiled_folder, module, it));
+        let (tier, folder) =
+            match tier == Tier::Quick && tier.is_available() && !seal::holds(&optimized) {
+                true => (Tier::Quick, &quick),
+                false => (Tier::Optimized, &optimized),
+            };
+        if !seal::holds(folder) {
+            compile::compile(source, module, folder, tier, progress)?;
+            if tier == Tier::Optimized {
+                let _ = fs::remove_dir_all(&quick);
             }
-            compile::compile(source, module, &folder, Tier::Optimized, progress)?;
-            let _ = fs::remove_dir_all(quick);
         }
-        Self::load(&folder, Tier::Optimized).map_err(|error| {
-            error.context(format!("delete {} to compile it again", folder.display()))
-        })
+        Self::load(folder, tier)
     }
 
     pub(super) fn load(folder: &Path, tier: Tier) -> Result<Self> {
-        // SAFETY: these files are written only by `compile`, on this machine, and never changed.
+        // SAFETY: `compile` wrote these files on this machine, and their seal shows them unchanged.
         let module =
             unsafe { wasmtime::Module::deserialize_file(tier.engine()?, folder.join(CODE))? };
         let image = module.image_range();

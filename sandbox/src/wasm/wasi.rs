@@ -23,13 +23,13 @@ use super::imports::{Call, end, with_memory};
 use super::instance::Process;
 use super::wasi_fs::{GuestFile, GuestFolder};
 use crate::process::{Exit, Launch};
-use crate::step::Step;
+use crate::step::StepState;
 
 const MODULE: &str = "wasi_snapshot_preview1";
 /// `IOV_MAX`. wasi-common allocates for each entry of a list.
 const MAX_LIST: i32 = 1024;
 
-pub fn context(step: &Arc<Step>, launch: &Launch) -> Result<WasiCtx> {
+pub fn context(step: &Arc<StepState>, launch: &Launch) -> Result<WasiCtx> {
     let clocks = WasiClocks::new()
         .with_system(Clock(step.clone()))
         .with_monotonic(Clock(step.clone()));
@@ -67,7 +67,6 @@ pub fn define(linker: &mut Linker<Process>) -> Result<()> {
                             return Ok(errno as i32);
                         }
                     )?
-                    let memory = &mut GuestMemory::Unshared(memory);
                     complete(preview1::$name(context, memory, $($argument),*))
                 })
             })?;
@@ -149,27 +148,27 @@ fn complete<T, E: std::fmt::Display>(call: impl Future<Output = Result<T, E>>) -
     }
 }
 
-struct Clock(Arc<Step>);
+struct Clock(Arc<StepState>);
 
 impl WasiSystemClock for Clock {
     fn resolution(&self) -> Duration {
-        Step::TICK
+        StepState::TICK
     }
 
     fn now(&self, _: Duration) -> cap_std::time::SystemTime {
-        cap_std::time::SystemTime::from_std(UNIX_EPOCH + self.0.advance(Step::TICK))
+        cap_std::time::SystemTime::from_std(UNIX_EPOCH + self.0.advance(StepState::TICK))
     }
 }
 
 impl WasiMonotonicClock for Clock {
     fn resolution(&self) -> Duration {
-        Step::TICK
+        StepState::TICK
     }
 
     fn now(&self, _: Duration) -> cap_std::time::Instant {
         // The guest sees only differences, so any origin will do.
         static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
-        cap_std::time::Instant::from_std(*ORIGIN + self.0.advance(Step::TICK))
+        cap_std::time::Instant::from_std(*ORIGIN + self.0.advance(StepState::TICK))
     }
 }
 

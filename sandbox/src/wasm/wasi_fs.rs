@@ -12,13 +12,13 @@ use wasi_common::snapshots::preview_1::types::Errno;
 use wasi_common::{Error, SystemTimeSpec, WasiDir, WasiFile};
 
 use crate::fs::{FileKind, FsError, InodeId, Metadata, Open};
-use crate::step::Step;
+use crate::step::StepState;
 use crate::stream::{Io, Stream};
 
 pub struct GuestFile(pub Stream);
 
 pub struct GuestFolder {
-    step: Arc<Step>,
+    step: Arc<StepState>,
     io: Io,
     /// Counts the folder among the open files.
     _handle: Option<Stream>,
@@ -109,7 +109,7 @@ impl WasiFile for GuestFile {
 }
 
 impl GuestFolder {
-    pub fn new(step: &Arc<Step>, io: &Io, path: String) -> Self {
+    pub fn new(step: &Arc<StepState>, io: &Io, path: String) -> Self {
         Self {
             step: step.clone(),
             io: io.clone(),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::memory::Slot;
 use crate::lock;
-use crate::step::Step;
+use crate::step::StepState;
 
 const TICK: Duration = Duration::from_millis(20);
 
@@ -16,7 +16,7 @@ static WATCHED: Mutex<Watched> = Mutex::new(Watched {
 static WAKE: Condvar = Condvar::new();
 
 struct Watched {
-    processes: Vec<(Arc<Slot>, Arc<Step>)>,
+    processes: Vec<(Arc<Slot>, Arc<StepState>)>,
     asleep: bool,
 }
 
@@ -24,7 +24,7 @@ struct Watched {
 pub struct Watch(Arc<Slot>);
 
 impl Watch {
-    pub fn new(slot: &Arc<Slot>, step: &Arc<Step>) -> Self {
+    pub fn new(slot: &Arc<Slot>, step: &Arc<StepState>) -> Self {
         static START: Once = Once::new();
         START.call_once(|| drop(std::thread::spawn(patrol)));
         let mut watched = lock(&WATCHED);

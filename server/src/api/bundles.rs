@@ -8,7 +8,6 @@ use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use repro_compare::Matrix;
-use repro_model::Outcome;
 use repro_runner::bundle::Manifest;
 use repro_runner::{Bundle, BundleError, draft};
 use repro_sandbox::fs::{Node, Tree};
@@ -19,8 +18,6 @@ use utoipa::{IntoParams, ToSchema};
 use super::access::Writer;
 use super::body::{self, Binary, FileContent, Upload};
 use super::{App, BaseUrl, Problem, Room};
-use crate::Error;
-use crate::toolchains::Build;
 
 pub const ZSTD: &str = "application/zstd";
 /// A file stays in memory for as long as its reader takes. A download is streamed.
@@ -202,11 +199,10 @@ impl App {
         let name = name.ok_or_else(|| Problem::not_found("bundle"))?;
         let catalog = self.catalog.snapshot().await?;
         let mut placed = Vec::new();
-        for (build, cell) in self.storage.cells(id).await? {
-            let outcome: Outcome = serde_json::from_str(&cell).map_err(Error::from)?;
+        for (build, outcome) in self.storage.cells(id).await? {
             let mut toolchains = catalog.available.iter();
             let column = Layout::names().position(|name| name == outcome.rocm.name);
-            if let Some(row) = toolchains.position(|it| Build::from(it).hash == build) {
+            if let Some(row) = toolchains.position(|it| it.id == build) {
                 placed.push(((row, column), outcome));
             }
         }

@@ -10,6 +10,7 @@ use axum::response::{IntoResponse, Response};
 use futures_util::{TryStreamExt, stream};
 use repro_compare::Matrix;
 use repro_compare::bisect::Bisection;
+use repro_compare::reduce::Reduced;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::time::Instant;
@@ -39,7 +40,7 @@ pub struct Reply {
     wants_markdown: bool,
 }
 
-/// Defines the schema and the three calls that runs and bisections have alike. A generic schema
+/// Defines the schema and the three calls that all jobs have alike. A generic schema
 /// would lose that `result` can be null.
 macro_rules! calls {
     ($kind:expr, $job:ident as $schema:ident, $result:ident, $path:literal, $events:literal, $get:ident, $cancel:ident, $follow:ident) => {
@@ -80,7 +81,7 @@ macro_rules! calls {
 
         /// Follow a job's progress
         #[utoipa::path(get, path = $events, params(("id" = String, Path)), responses(
-            (status = 200, description = "`state`, then `run` or `step` events, then `end`.",
+            (status = 200, description = "`state`, then `run`, `step` or `progress` events, then `end`.",
                 content_type = "text/event-stream")))]
         pub async fn $follow(
             State(app): State<App>,
@@ -110,6 +111,17 @@ calls!(
     get_bisection,
     cancel_bisection,
     follow_bisection
+);
+
+calls!(
+    Kind::Reduction,
+    ReductionJob as Job_Reduced,
+    Reduced,
+    "/reductions/{id}",
+    "/reductions/{id}/events",
+    get_reduction,
+    cancel_reduction,
+    follow_reduction
 );
 
 async fn find(app: &App, kind: Kind, id: &str) -> Result<JobRecord, Problem> {

@@ -78,7 +78,7 @@ pub async fn import_log(
         room.run(move || {
             let (log, files) = split(&upload)?;
             let cases = repro_import::read(log).map_err(Problem::invalid)?;
-            let inputs = app.importer.inputs(query.commit.as_deref(), files);
+            let inputs = app.importer.source(query.commit.as_deref(), files);
             Ok((cases, Arc::new(inputs.map_err(Problem::invalid)?)))
         })
         .await?
@@ -95,7 +95,7 @@ pub async fn import_log(
         } else if failures.len() >= MAX_BUNDLES || started.elapsed() > MAX_TIME {
             failure.error = Some("the log has too many failures; pick one with ?test=".into());
         } else {
-            let toolchain = app.catalog.snapshot().await?.build(None).await?;
+            let toolchain = app.catalog.snapshot().await?.newest()?;
             match app.importer.import(case, inputs.clone(), toolchain).await? {
                 Err(refusal) => {
                     (failure.error, failure.missing) = (Some(refusal.reason), refusal.missing);

@@ -13,6 +13,7 @@ mod openapi;
 mod page;
 mod problem;
 mod rate;
+mod requests;
 mod room;
 mod submit;
 
@@ -119,6 +120,9 @@ fn router(app: App) -> Router {
         .routes(routes!(submit::create_bisection))
         .routes(routes!(jobs::get_bisection, jobs::cancel_bisection))
         .routes(routes!(jobs::follow_bisection))
+        .routes(routes!(submit::create_reduction))
+        .routes(routes!(jobs::get_reduction, jobs::cancel_reduction))
+        .routes(routes!(jobs::follow_reduction))
         .routes(routes!(offers::list_toolchains))
         .routes(routes!(offers::list_layouts))
         .routes(routes!(offers::get_layout))

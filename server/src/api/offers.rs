@@ -2,6 +2,7 @@
 
 use axum::extract::{Path, State};
 use axum::{Extension, Json};
+use repro_model::ToolchainKind;
 use repro_runner::gallery::{self, Example};
 use repro_sandbox::rocm::Layout;
 use serde::Serialize;
@@ -19,6 +20,8 @@ pub struct Toolchains {
 pub struct Toolchain {
     name: String,
     version: String,
+    kind: ToolchainKind,
+    assertions: bool,
     /// Whether runs and bisections use it without its being named.
     release: bool,
     tools: Vec<String>,
@@ -72,15 +75,17 @@ pub struct ServerDescription {
 
 /// List the toolchains
 #[utoipa::path(get, path = "/toolchains",
-    responses((status = 200, description = "Oldest first.", body = Toolchains)))]
+    responses((status = 200, description = "Packs, then native toolchains, each oldest first.", body = Toolchains)))]
 pub async fn list_toolchains(State(app): State<App>) -> Result<Json<Toolchains>, Problem> {
     let catalog = app.catalog.snapshot().await?;
-    let toolchains = catalog.available.iter().map(|manifest| Toolchain {
-        name: manifest.name.clone(),
-        version: manifest.llvm_version.clone(),
-        release: catalog.releases.contains(manifest),
-        tools: manifest.tools.clone(),
-        targets: manifest.targets.clone(),
+    let toolchains = catalog.available.iter().map(|toolchain| Toolchain {
+        name: toolchain.name.clone(),
+        version: toolchain.llvm_version.clone(),
+        kind: repro_runner::kind_of(toolchain),
+        assertions: toolchain.assertions,
+        release: catalog.releases.contains(toolchain),
+        tools: toolchain.tools.clone(),
+        targets: toolchain.targets.clone(),
     });
     let toolchains = toolchains.collect();
     Ok(Json(Toolchains { toolchains }))

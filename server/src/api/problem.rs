@@ -5,6 +5,8 @@ use std::fmt::Display;
 use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use repro_compare::plan::PlanError;
+use repro_sandbox::rocm::{Layout, LayoutError};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -59,6 +61,15 @@ impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         use repro_toolchain::Error::{NoMatch, NoToolchains};
         match error {
+            Error::Plan(PlanError::Toolchain(error)) => Error::Toolchain(error).into(),
+            // Its own message offers a file, which only the command line takes.
+            Error::Plan(PlanError::Layout(LayoutError::Unknown { name })) => {
+                Self::invalid(format!(
+                    "there is no ROCm layout {name:?}; give one of {}",
+                    Vec::from_iter(Layout::names()).join(", ")
+                ))
+            }
+            Error::Plan(error) => Self::invalid(error),
             Error::Toolchain(error @ NoMatch { .. }) => Self::invalid(error),
             Error::Toolchain(NoToolchains) => {
                 Self::invalid("the server has no toolchain; its operator must install one")

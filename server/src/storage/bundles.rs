@@ -1,15 +1,17 @@
 //! Bundles by id, and their outcomes. A bundle exists once it has a row, which follows its blob.
 
 use bytes::Bytes;
+use futures_util::TryStreamExt;
 use futures_util::stream::BoxStream;
 use object_store::GetResult;
+use repro_compare::plan::Place;
+use repro_model::{Outcome, budget};
 use repro_runner::Bundle;
 use sqlx::Row;
 use tokio::task::spawn_blocking;
 
 use super::Storage;
 use super::database::storable;
-use crate::task::Place;
 use crate::{Result, id};
 
 type Chunks = BoxStream<'static, object_store::Result<Bytes>>;
@@ -71,19 +73,28 @@ impl Storage {
         }
     }
 
-    /// The toolchain's build and the JSON of each outcome that a run has found for the bundle.
-    pub(crate) async fn cells(&self, bundle: &str) -> Result<Vec<(String, String)>> {
-        let sql = "SELECT toolchain, data FROM cells WHERE bundle = $1";
+    /// Each outcome that a run has found for the bundle, with its toolchain's build. Many runs may
+    /// have added to them, so together they are held to the budget of one.
+    pub(crate) async fn cells(&self, bundle: &str) -> Result<Vec<(String, Outcome)>> {
+        let sql = "SELECT toolchain, data, (SELECT COUNT(*) FROM cells WHERE bundle = $1)
+            FROM cells WHERE bundle = $1";
         let select = self.database.query(sql).bind(bundle);
-        let rows = select.fetch_all(&self.database.reader).await?;
-        Ok(rows.iter().map(|row| (row.get(0), row.get(1))).collect())
+        let (mut rows, mut cells) = (select.fetch(&self.database.reader), Vec::new());
+        while let Some(row) = rows.try_next().await? {
+            let mut outcome: Outcome = serde_json::from_str(row.get(1))?;
+            outcome.shorten(budget::per_cell(row.get::<i64, _>(2) as usize));
+            cells.push((row.get(0), outcome));
+        }
+        Ok(cells)
     }
 
     pub(crate) async fn has_cell(&self, bundle: &str, place: &Place) -> Result<bool> {
         let sql = "SELECT bundle FROM cells
             WHERE bundle = $1 AND toolchain = $2 AND layout = COALESCE($3, layout)";
         let select = self.database.query(sql).bind(storable(bundle));
-        let select = select.bind(&place.toolchain.hash).bind(&place.layout);
+        let select = select
+            .bind(&place.toolchain.hash)
+            .bind(place.layout.as_ref().map(|it| storable(it.name())));
         Ok(select
             .fetch_optional(&self.database.reader)
             .await?

@@ -98,8 +98,8 @@ impl Storage {
             .bind(client)
             .bind(serde_json::to_string(request)?)
             .bind(&job)
-            .bind(milliseconds(request.limits.time))
-            .bind(request.limits.memory as i64)
+            .bind(milliseconds(request.plan.conditions.limits.time))
+            .bind(request.plan.conditions.limits.memory as i64)
             .bind(JOB_SIZE);
         let record = match insert.fetch_all(&mut *transaction).await {
             Err(sqlx::Error::Database(error)) if error.is_foreign_key_violation() => {

@@ -9,8 +9,10 @@ mod capacity;
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
+use repro_compare::plan::{Event, Executor, Shelf};
 use repro_runner::{Bundle, Cache, RunOptions};
 use repro_sandbox::{Cancel, Limits};
 use repro_toolchain::{Home, Store};
@@ -20,8 +22,7 @@ use tokio::time::{Instant, interval_at, sleep};
 
 pub use self::capacity::Capacity;
 use crate::storage::{Lease, Wanted};
-use crate::task::{Context, Failure, Finished, Request};
-use crate::toolchains::Toolchains;
+use crate::task::{Failure, Finished, Request, json};
 use crate::{Error, Result, Shutdown, Storage};
 
 /// How often a running task's events are stored, and its lease looked at.
@@ -43,7 +44,7 @@ pub struct WorkerOptions {
 
 pub struct Worker {
     storage: Storage,
-    toolchains: Toolchains,
+    shelf: Shelf,
     options: WorkerOptions,
     home: Home,
     cache: Cache,
@@ -63,7 +64,7 @@ impl Worker {
         Self {
             cache: Cache::new(&store.home().outcomes()),
             home: store.home().clone(),
-            toolchains: Toolchains::new(store),
+            shelf: Shelf::new(store),
             long_tasks: Arc::new(Semaphore::new(options.capacity.slots.max(2) - 1)),
             suspects: Arc::new(Semaphore::new(1)),
             storage,
@@ -209,25 +210,42 @@ impl Worker {
         };
         let bundle = bundle.ok_or("the bundle was deleted")?;
         let options = RunOptions {
-            limits: request.limits,
             cache: Some(self.cache.clone()),
             cancel,
             ..RunOptions::default()
         };
-        let (started, time_limit) = (Instant::now(), request.limits.time);
+        let (started, time_limit) = (Instant::now(), request.plan.conditions.limits.time);
         let (worker, (sender, receiver)) = (self.clone(), oneshot::channel());
+        let lines = AtomicUsize::new(0);
         pool.spawn(move || {
             let ended = catch_unwind(AssertUnwindSafe(|| {
-                request.execute(&Context {
+                let executor = Executor {
                     test: &Bundle::from_bytes(&bundle)?.test(),
-                    toolchains: &worker.toolchains,
-                    options: &options,
-                    report: &|event| drop(events.send(event)),
-                })
+                    shelf: &worker.shelf,
+                    enough: options.cancel.child(),
+                    options,
+                    on_event: Arc::new(move |event| match event {
+                        Event::Cell(outcome) => drop(events.send(json(outcome))),
+                        Event::Probe(probe) => drop(events.send(json(probe))),
+                        // There can be a hundred attempts in a second.
+                        Event::Reducing(progress)
+                            if lines.swap(progress.lines, Relaxed) != progress.lines =>
+                        {
+                            drop(events.send(json(&progress)))
+                        }
+                        _ => {}
+                    }),
+                };
+                let answer = executor.execute(&request.plan).map_err(Failure::of)?;
+                Finished::new(&request.bundle, &request.plan, answer)
             }));
             let _ = sender.send(ended.unwrap_or_else(|panic| Err(crash(&*panic))));
         });
         let mut finished = receiver.await??;
+        if let Some(bundle) = finished.bundle.take() {
+            let stored = logged(self.storage.put_bundle(bundle).await);
+            stored.ok_or("the worker cannot store the new bundle; its log has the cause")?;
+        }
         // Diffs and searches make runs that their results do not list. If there was time for one of
         // those to time out, the result may depend on this host.
         finished.is_repeatable &=

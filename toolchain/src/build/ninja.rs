@@ -1,6 +1,6 @@
 //! Writes a ninja file.
 
-use crate::tools::quote;
+use repro_sandbox::shell::quote;
 
 /// The folder, inside CMake's, for all that our own ninja file makes.
 pub const OUT: &str = "repro";

@@ -15,7 +15,7 @@ use super::{Origin, Request, Variant, cmake, debian, flags, smoke};
 use crate::host::Compilers;
 use crate::progress::begin;
 use crate::tools::{ALIASES, program_of};
-use crate::yowasp::Yowasp;
+use crate::yowasp::{Package, Yowasp};
 use crate::{Error, Report, Result, Store, TEST_TOOLS, download, files, pack};
 
 const DEFAULT_TARGETS: [&str; 3] = ["AMDGPU", "SPIRV", "X86"];
@@ -81,7 +81,7 @@ impl Store {
 
     pub(crate) fn stage<'a>(&self, request: &Request, report: Report<'a>) -> Result<Staged<'a>> {
         check(request)?;
-        let yowasp = Yowasp::in_home(self.home());
+        let yowasp = Yowasp::in_home(self.home(), Package::NEWEST);
         let compilers = Compilers::find(yowasp.needs())?;
         let mut source = Sources::locate(&request.origin, self.home(), report)?;
         yowasp.fetch(report)?;

@@ -19,7 +19,7 @@ use crate::{Error, Home, Report, Result, files, host};
 /// An origin that was found and pinned down.
 pub struct Sources {
     pub path: PathBuf,
-    pub record: manifest::Source,
+    pub record: manifest::Provenance,
     kind: Kind,
 }
 
@@ -53,7 +53,7 @@ impl Sources {
     }
 
     fn archive(path: PathBuf) -> Result<Self> {
-        let record = manifest::Source {
+        let record = manifest::Provenance {
             archive: path.file_name().map(text),
             sha256: Some(files::sha256(&path)?),
             ..Default::default()
@@ -70,7 +70,7 @@ impl Sources {
             .take(2)
             .find(|root| root.join("llvm/CMakeLists.txt").is_file());
         let path = root.ok_or_else(|| not_llvm(given))?.to_owned();
-        let mut record = manifest::Source::default();
+        let mut record = manifest::Provenance::default();
         if path.join(".git").exists() {
             let repository = Repository::at(&path);
             record.commit = Some(repository.resolve("HEAD")?);
@@ -86,7 +86,7 @@ impl Sources {
         let path = fs::canonicalize(repository)?;
         let commit = Repository::at(&path).resolve(revision)?;
         let top = Repository::at(&path).output(["rev-parse", "--show-toplevel"]);
-        let record = manifest::Source {
+        let record = manifest::Provenance {
             commit: Some(commit.clone()),
             ..Default::default()
         };

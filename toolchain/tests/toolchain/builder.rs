@@ -165,20 +165,11 @@ impl Project {
     }
 }
 
-/// A test's first build, which shows whether this machine has the host programs.
-fn unless_skipped(built: Result<(Manifest, u64)>) -> Option<Manifest> {
-    match built {
-        Err(error @ Error::MissingPrograms { .. }) => repro_testkit::skip(&error.to_string()),
-        built => Some(built.unwrap().0),
-    }
-}
-
 #[test]
+#[ignore = "needs clang 22, CMake and ninja"]
 fn every_build_has_the_current_code_and_costs_only_what_changed() {
     let project = Project::new();
-    let Some(first) = unless_skipped(project.build_folder()) else {
-        return;
-    };
+    let first = project.build_folder().unwrap().0;
     assert_eq!(first.name, "llvm-30.1.2-local");
     assert_eq!(
         project.output(&first),
@@ -254,6 +245,7 @@ fn every_build_has_the_current_code_and_costs_only_what_changed() {
 /// The library sees no override of `word` or of `default_error_condition`. The first is in a tool,
 /// and the second in libc++.
 #[test]
+#[ignore = "needs clang 22, CMake and ninja"]
 fn optimizing_across_files_keeps_every_override() {
     let project = Project::new();
     project.write(
@@ -289,9 +281,7 @@ fn optimizing_across_files_keeps_every_override() {
             ..Request::new(Origin::Path(project.source()))
         })
     };
-    let Some(first) = unless_skipped(build()) else {
-        return;
-    };
+    let first = build().unwrap().0;
     assert_eq!(project.output(&first), "own-1 generic");
     project.edit("one.cpp", "own-1", "own-2");
     let (second, _) = build().unwrap();
@@ -299,11 +289,10 @@ fn optimizing_across_files_keeps_every_override() {
 }
 
 #[test]
+#[ignore = "needs clang 22, CMake and ninja"]
 fn cleaning_removes_only_native_code_that_this_release_cannot_use() {
     let project = Project::new();
-    let Some(built) = unless_skipped(project.build_folder()) else {
-        return;
-    };
+    let built = project.build_folder().unwrap().0;
     let compiled = project.store.home().compiled();
     let entries = || fs::read_dir(&compiled).unwrap().count();
     let current = entries();

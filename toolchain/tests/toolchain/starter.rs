@@ -3,10 +3,10 @@ use std::time::Duration;
 use repro_sandbox::{Exit, Setup, Shell};
 
 #[test]
+#[ignore = "needs clang 22, CMake, ninja and Debian's sources"]
 fn the_starter_runs_the_driver_and_doubts_what_it_cannot_do() {
-    let Some(toolchain) = repro_testkit::starter() else {
-        return;
-    };
+    let starter = repro_testkit::store().install_starter(None, &|_| {});
+    let toolchain = repro_testkit::toolchain(&starter.unwrap().name);
     let check = |line: &str, code: i32, doubt: Option<&str>| {
         let mut shell = Shell::new(Setup {
             toolchain: Some(toolchain.clone()),

@@ -52,10 +52,9 @@ fn an_example_runs_bisects_and_diffs_as_on_the_command_line() {
 }
 
 #[test]
+#[ignore = "needs the packs of a mirror"]
 fn packs_of_a_base_and_a_head_can_be_named() {
-    let Some(old) = repro_testkit::manifest("19") else {
-        return;
-    };
+    let old = repro_testkit::toolchain("19").description().clone();
     on_each_database(|site| {
         let (_server, client) = site.serve("");
         assert_eq!(

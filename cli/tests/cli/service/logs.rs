@@ -85,10 +85,9 @@ fn inputs_come_from_the_checkout_or_one_of_its_commits() {
 }
 
 #[test]
+#[ignore = "needs the packs of a mirror"]
 fn the_guide_for_bots_works_as_it_is_written() {
-    let Some(old) = repro_testkit::manifest("19") else {
-        return;
-    };
+    let old = repro_testkit::toolchain("19").description().clone();
     on_each_database(|site| {
         site.install(&old, &old.name);
         let test = "; RUN: clang --version | FileCheck %s\n; CHECK: version 19.\n";

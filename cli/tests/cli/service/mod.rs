@@ -5,12 +5,19 @@
 
 mod access;
 mod bundles;
+mod client;
 mod jobs;
+mod limits;
 mod logs;
+mod plans;
 mod recovery;
+mod s3;
 mod site;
+mod storage;
+mod upgrade;
 
-use self::site::{Client, Site, on_each_database, wait_until};
+use self::client::Client;
+use self::site::{Site, on_each_database, wait_until};
 
 const PASSING: &str = "// RUN: echo one | FileCheck %s\n// CHECK: one\n";
 const FAILING: &str = "// RUN: echo one | FileCheck %s\n// CHECK: two\n";

@@ -1,26 +1,26 @@
+use std::sync::mpsc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use super::{Client, PASSING, busy, endless, on_each_database, wait_until};
 
-/// Submits new tests until the server is gone. Gives the path of all that it acknowledged.
-fn submit_until_gone(client: &Client, round: u64) -> Vec<String> {
+/// Submits new tests until the server is gone. Sends the path of all that it acknowledged.
+fn submit_until_gone(client: &Client, round: u64, acknowledged: &mpsc::Sender<String>) {
     let post = |call, body: Value| {
         let reply = client.try_send("POST", call, body.to_string().as_bytes());
         reply.ok().map(|reply| reply.id())
     };
-    let mut acknowledged = Vec::new();
     for number in 0.. {
         let text = format!("{PASSING}// {round} {number}\n");
         let Some(bundle) = post("bundles", json!({ "text": text })) else {
             break;
         };
-        acknowledged.push(format!("bundles/{bundle}"));
-        acknowledged
-            .extend(post("runs", json!({ "bundle": bundle })).map(|id| format!("runs/{id}")));
+        acknowledged.send(format!("bundles/{bundle}")).unwrap();
+        if let Some(job) = post("runs", json!({ "bundle": bundle })) {
+            acknowledged.send(format!("runs/{job}")).unwrap();
+        }
     }
-    acknowledged
 }
 
 /// `REPRO_TEST_KILLS` asks for more than a few.
@@ -31,13 +31,19 @@ fn a_killed_server_loses_nothing_that_it_acknowledged() {
         let mut acknowledged = Vec::new();
         for round in 0..kills {
             let (server, client) = site.serve("--lease 1 --max-queue 100000");
-            let submitter = std::thread::spawn(move || submit_until_gone(&client, round));
+            let (sender, paths) = mpsc::channel();
+            let submitter = std::thread::spawn(move || submit_until_gone(&client, round, &sender));
+            // However slow the machine, a bundle and a job are acknowledged before the kill.
+            acknowledged.extend(paths.iter().take(2));
             let chance = blake3::hash(&round.to_le_bytes()).as_bytes()[0];
             std::thread::sleep(Duration::from_millis(20 + u64::from(chance)));
             drop(server);
-            acknowledged.extend(submitter.join().unwrap());
+            submitter.join().unwrap();
+            acknowledged.extend(paths);
         }
         println!("{kills} kills, {} acknowledgements", acknowledged.len());
+        let jobs = acknowledged.iter().filter(|path| path.starts_with("runs/"));
+        assert!(jobs.count() as u64 >= kills, "too little was acknowledged");
         let (_server, client) = site.serve("--lease 1");
         for path in acknowledged {
             match path.starts_with("runs/") {

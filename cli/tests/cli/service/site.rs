@@ -1,5 +1,6 @@
-//! A home and a database for one test, the processes on them, and a client.
+//! A home and a database for one test, and the processes on them.
 
+use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::symlink;
 use std::path::Path;
@@ -7,47 +8,32 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use repro_sandbox::manifest::Manifest;
-use serde_json::{Value, json};
+use repro_sandbox::{Description, Kind};
+use serde_json::json;
 use tempfile::TempDir;
-use ureq::http::{HeaderMap, Request};
+
+use super::Client;
+
+/// On any machine, this is for two slots of one thread.
+const MEMORY: [&str; 2] = ["--total-memory", "9000"];
 
 pub struct Site {
     home: TempDir,
     /// The one toolchain that it starts with.
-    pub toolchain: Manifest,
+    pub toolchain: Description,
     /// PostgreSQL's address, and the name of this site's database there.
     postgres: Option<(String, String)>,
+    /// What its processes are given, such as where the storage is.
+    variables: BTreeMap<String, String>,
 }
 
 /// It is killed, without warning, when it is dropped.
 pub struct Process(Child);
 
-#[derive(Clone)]
-pub struct Client {
-    pub address: String,
-    headers: Vec<(String, String)>,
-    agent: ureq::Agent,
-}
-
-pub struct Reply {
-    pub status: u16,
-    pub headers: HeaderMap,
-    pub body: Vec<u8>,
-}
-
 pub fn on_each_database(test: impl Fn(&Site)) {
-    let Some(toolchain) = repro_testkit::driver_manifest() else {
-        return;
-    };
-    // A first compile must not count against any test's patience.
-    repro_testkit::driver_toolchain()
-        .unwrap()
-        .prepare(&|_| {})
-        .unwrap();
+    let toolchain = repro_testkit::toolchain("22").description().clone();
     test(&Site::new(&toolchain, None));
-    let postgres = std::env::var("REPRO_TEST_POSTGRES").ok();
-    let skip = || repro_testkit::skip("only its PostgreSQL half; see scripts/with-postgres");
-    if let Some(address) = postgres.or_else(skip) {
+    if let Ok(address) = std::env::var("REPRO_TEST_POSTGRES") {
         eprintln!("on PostgreSQL:");
         test(&Site::new(&toolchain, Some(address)));
     }
@@ -63,19 +49,35 @@ pub fn wait_until(mut condition: impl FnMut() -> bool) {
 }
 
 impl Site {
-    fn new(toolchain: &Manifest, postgres: Option<String>) -> Self {
+    fn new(toolchain: &Description, postgres: Option<String>) -> Self {
         let home = TempDir::new().unwrap();
         let name = home.path().file_name().unwrap().to_string_lossy();
         let name = name.to_lowercase().replace('.', "repro_");
+        let database = postgres.as_ref().map(|address| format!("{address}/{name}"));
+        let variables = [
+            ("REPRO_DATABASE", database),
+            ("REPRO_BLOBS", std::env::var("REPRO_TEST_BLOBS").ok()),
+        ];
+        let variables = variables
+            .into_iter()
+            .filter_map(|(name, value)| Some((name.to_owned(), value?)));
         let site = Self {
             home,
             toolchain: toolchain.clone(),
             postgres: postgres.map(|address| (address, name)),
+            variables: variables.collect(),
         };
         site.on_database("CREATE DATABASE {}");
         let shared = repro_testkit::store().home().compiled();
         symlink(shared, site.path().join("compiled")).unwrap();
-        site.install(toolchain, &toolchain.name);
+        symlink(
+            repro_testkit::store().home().native(),
+            site.path().join("native"),
+        )
+        .unwrap();
+        if toolchain.kind == Kind::Pack {
+            site.install(toolchain, &toolchain.name);
+        }
         site
     }
 
@@ -83,17 +85,57 @@ impl Site {
         self.home.path()
     }
 
-    /// Installs one of the shared toolchains under any name.
-    pub fn install(&self, manifest: &Manifest, name: &str) {
+    pub fn is_on_postgres(&self) -> bool {
+        self.postgres.is_some()
+    }
+
+    /// Another home, with this site's storage.
+    pub fn other_host(&self) -> Self {
+        let server = self.path().join("server").display().to_string();
+        std::fs::create_dir_all(&server).unwrap();
+        let database = format!("sqlite://{server}/repro.db");
+        let other = Self::new(&self.toolchain, None);
+        let mut other =
+            other.with_variables(&[("REPRO_DATABASE", &database), ("REPRO_BLOBS", &server)]);
+        other.variables.extend(self.variables.clone());
+        other
+    }
+
+    pub fn with_variables(mut self, variables: &[(&str, &str)]) -> Self {
+        let variables = variables
+            .iter()
+            .map(|(name, value)| (name.to_string(), value.to_string()));
+        self.variables.extend(variables);
+        self
+    }
+
+    /// The files in the home that hold `text`.
+    pub fn files_holding(&self, text: &str) -> Vec<String> {
+        let found = self.command("grep").args(["-rlF", text]).output().unwrap();
+        String::from_utf8_lossy(&found.stdout)
+            .lines()
+            .map(String::from)
+            .collect()
+    }
+
+    /// The bytes in a folder of the home.
+    pub fn size_of(&self, folder: &str) -> u64 {
+        let counted = self.command("du").args(["-sb", folder]).output().unwrap();
+        let text = String::from_utf8_lossy(&counted.stdout);
+        text.split('\t').next().unwrap().parse().unwrap_or(0)
+    }
+
+    /// Installs one of the shared packs under any name.
+    pub fn install(&self, pack: &Description, name: &str) {
         let stage = self.path().join("stage");
         std::fs::create_dir(&stage).unwrap();
-        let original = repro_testkit::store().folder(&manifest.name).unwrap();
+        let original = repro_testkit::store().folder(&pack.name).unwrap();
         for entry in original.read_dir().unwrap().flatten() {
             if entry.file_name() != Manifest::FILE_NAME {
                 symlink(entry.path(), stage.join(entry.file_name())).unwrap();
             }
         }
-        let mut manifest = json!(manifest);
+        let mut manifest = json!(repro_testkit::store().select(Some(&pack.name)).unwrap());
         manifest["name"] = name.into();
         std::fs::write(stage.join(Manifest::FILE_NAME), manifest.to_string()).unwrap();
         let toolchains = self.path().join("toolchains");
@@ -114,11 +156,7 @@ impl Site {
         for name in ["MIRROR", "DATABASE", "BLOBS", "SERVER", "TOKEN"] {
             command.env_remove(format!("REPRO_{name}"));
         }
-        command.env("REPRO_HOME", self.path());
-        if let Some((address, name)) = &self.postgres {
-            command.env("REPRO_DATABASE", format!("{address}/{name}"));
-        }
-        command.envs(std::env::var("REPRO_TEST_BLOBS").map(|place| ("REPRO_BLOBS", place)));
+        command.env("REPRO_HOME", self.path()).envs(&self.variables);
         command
     }
 
@@ -132,12 +170,9 @@ impl Site {
 
     pub fn serve(&self, flags: &str) -> (Process, Client) {
         let (process, greeting) = self.start(&format!("serve --listen 127.0.0.1:0 {flags}"));
-        let config = ureq::Agent::config_builder().http_status_as_error(false);
-        let client = Client {
-            address: greeting.trim().rsplit(' ').next().unwrap().to_owned(),
-            headers: Vec::new(),
-            agent: config.proxy(None).build().into(),
-        };
+        let mut client = Client::new(greeting.trim().rsplit(' ').next().unwrap());
+        client.only =
+            Some(self.toolchain.name.clone()).filter(|_| self.toolchain.kind == Kind::Native);
         (process, client)
     }
 
@@ -145,20 +180,24 @@ impl Site {
         self.start(&format!("worker {flags}")).0
     }
 
-    /// On any machine, the memory is for two slots of one thread.
-    fn start(&self, arguments: &str) -> (Process, String) {
-        let mut command = self.command(env!("CARGO_BIN_EXE_repro"));
-        command.args(arguments.split_whitespace());
-        command.args(["--total-memory", "9000"]);
-        let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
-        let (mut output, mut greeting) =
-            (BufReader::new(child.stdout.take().unwrap()), String::new());
-        output.read_line(&mut greeting).unwrap();
-        assert!(!greeting.is_empty(), "`repro {arguments}` did not start");
-        (Process(child), greeting)
+    /// A worker that `launcher` starts.
+    pub fn worker_under(&self, launcher: &[&str]) -> Process {
+        let mut command = self.command(launcher[0]);
+        command
+            .args(&launcher[1..])
+            .arg(env!("CARGO_BIN_EXE_repro"));
+        command.arg("worker").args(MEMORY);
+        Process::start(command).0
     }
 
-    fn on_database(&self, statement: &str) {
+    fn start(&self, arguments: &str) -> (Process, String) {
+        let mut command = self.command(env!("CARGO_BIN_EXE_repro"));
+        command.args(arguments.split_whitespace()).args(MEMORY);
+        Process::start(command)
+    }
+
+    /// Runs `statement`, with `{}` for the database's name, if this site is on PostgreSQL.
+    pub fn on_database(&self, statement: &str) {
         if let Some((address, name)) = &self.postgres {
             let (address, statement) =
                 (format!("{address}/postgres"), statement.replace("{}", name));
@@ -176,6 +215,16 @@ impl Drop for Site {
 }
 
 impl Process {
+    /// Starts `command` and waits for its first line.
+    pub fn start(mut command: Command) -> (Self, String) {
+        let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
+        let (mut output, mut greeting) =
+            (BufReader::new(child.stdout.take().unwrap()), String::new());
+        output.read_line(&mut greeting).unwrap();
+        assert!(!greeting.is_empty(), "{command:?} did not start");
+        (Self(child), greeting)
+    }
+
     /// Asks it to stop, and says whether it ended well.
     pub fn terminate(mut self) -> bool {
         let kill = format!("kill -TERM {}", self.0.id());
@@ -188,110 +237,5 @@ impl Drop for Process {
     fn drop(&mut self) {
         let _ = self.0.kill();
         let _ = self.0.wait();
-    }
-}
-
-impl Client {
-    pub fn with(&self, header: &str, value: &str) -> Self {
-        let mut client = self.clone();
-        client.headers.push((header.to_owned(), value.to_owned()));
-        client
-    }
-
-    pub fn with_token(&self, token: &str) -> Self {
-        self.with("authorization", &format!("Bearer {token}"))
-    }
-
-    /// A path without a leading `/` is one of the API's.
-    pub fn try_send(&self, method: &str, path: &str, body: &[u8]) -> Result<Reply, ureq::Error> {
-        let prefix = if path.starts_with('/') {
-            ""
-        } else {
-            "/api/v1/"
-        };
-        let url = format!("{}{prefix}{path}", self.address);
-        let mut request = Request::builder().method(method).uri(url);
-        for (name, value) in &self.headers {
-            request = request.header(name, value);
-        }
-        let (head, mut body) = match method {
-            "POST" => self.agent.run(request.body(body)?)?.into_parts(),
-            _ => self.agent.run(request.body(())?)?.into_parts(),
-        };
-        Ok(Reply {
-            status: head.status.as_u16(),
-            headers: head.headers,
-            body: body.read_to_vec()?,
-        })
-    }
-
-    pub fn send(&self, method: &str, path: &str, body: &[u8]) -> Reply {
-        self.try_send(method, path, body).unwrap()
-    }
-
-    pub fn get(&self, path: &str) -> Reply {
-        self.send("GET", path, b"")
-    }
-
-    pub fn post(&self, path: &str, body: Value) -> Reply {
-        let client = self.with("content-type", "application/json");
-        client.send("POST", path, body.to_string().as_bytes())
-    }
-
-    /// Gives the bundle's id.
-    pub fn upload(&self, text: &str) -> String {
-        self.post("bundles", json!({ "text": text })).id()
-    }
-
-    /// Uploads a test and queues a run of it. Gives the job's path.
-    pub fn submit(&self, text: &str) -> String {
-        let job = self.post("runs", json!({ "bundle": self.upload(text) }));
-        format!("runs/{}", job.id())
-    }
-
-    pub fn state(&self, job: &str) -> String {
-        self.get(job).json()["state"].as_str().unwrap().to_owned()
-    }
-
-    /// The result of a job, once it is done.
-    #[track_caller]
-    pub fn result(&self, job: &str) -> Value {
-        let mut job = self.get(&format!("{job}?wait=120")).json();
-        assert_eq!(job["state"], "done", "{job}");
-        job["result"].take()
-    }
-
-    /// How many tasks are queued, and how many are running.
-    pub fn backlog(&self) -> [u32; 2] {
-        let metrics = self.get("/metrics").text();
-        ["repro_queued ", "repro_running "].map(|name| {
-            let value = metrics.lines().find_map(|line| line.strip_prefix(name));
-            value.unwrap().parse().unwrap()
-        })
-    }
-}
-
-impl Reply {
-    pub fn text(&self) -> String {
-        String::from_utf8_lossy(&self.body).into_owned()
-    }
-
-    #[track_caller]
-    pub fn json(&self) -> Value {
-        assert!(self.status < 300, "{}", self.text());
-        serde_json::from_slice(&self.body).unwrap()
-    }
-
-    #[track_caller]
-    pub fn id(&self) -> String {
-        self.json()["id"].as_str().unwrap().to_owned()
-    }
-
-    #[track_caller]
-    pub fn assert_problem(&self, status: u16, words: &str) {
-        assert_eq!(self.status, status, "{}", self.text());
-        assert_eq!(self.headers["content-type"], "application/problem+json");
-        assert_eq!(self.headers.contains_key("retry-after"), status == 429);
-        assert!(self.text().contains(words), "{}", self.text());
     }
 }

@@ -10,11 +10,12 @@ use repro_sandbox::fs::path;
 use repro_sandbox::{Toolchain, llvm, shell};
 
 use super::search::Start;
-use super::{Bisection, Bisector, Over};
+use super::{Bisection, Bisector, Over, Probe};
 use crate::diff::Diff;
 use crate::{Cell, Finding};
 
 /// A stretch of history.
+#[derive(Clone, Debug)]
 pub struct Commits {
     /// Oldest first.
     pub hashes: Vec<String>,
@@ -69,21 +70,20 @@ impl Bisector<'_> {
         let key = |finding: &Finding| self.key(finding);
         let steps = self.halve(commits.hashes.len(), start, key, |index| {
             let hash = &commits.hashes[index];
-            let finding = match probe(hash)? {
-                Ok(outcome) => Finding::from(&*outcomes.entry(index).or_insert(outcome)),
-                Err(reason) => Finding {
-                    status: Status::Unsupported,
-                    reason: Some(reason),
-                    signature: None,
-                },
+            let probe = match probe(hash)? {
+                Ok(outcome) => Probe::new(index, hash, outcomes.entry(index).or_insert(outcome)),
+                Err(reason) => {
+                    let unbuilt = Outcome::new(hash, Status::Unsupported, Some(reason), vec![]);
+                    Probe::new(index, hash, &unbuilt)
+                }
             };
             // If the test is at fault, going on would build every commit in vain.
             let never_ran = outcomes
                 .values()
                 .all(|outcome| !Finding::from(outcome).ran());
-            match &finding.reason {
+            match &probe.finding.reason {
                 Some(reason) if outcomes.len() == 2 && never_ran => Err(cannot_run(reason).into()),
-                _ => Ok::<_, E>((hash.clone(), finding)),
+                _ => Ok::<_, E>(probe),
             }
         })?;
         let mut bisection = self.conclude(Over::Commits, steps, key);
@@ -111,7 +111,7 @@ impl Needs {
         let everything = Build {
             targets: llvm::targets().map(String::from).collect(),
             triple: triple.to_owned(),
-            variants: vec!["asserts"],
+            variants: vec!["asserts".to_owned()],
             ..Build::default()
         };
         let script = test.script(everything, &options.mounts, &mut |file| test.read(file));

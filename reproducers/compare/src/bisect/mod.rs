@@ -6,7 +6,7 @@ mod search;
 
 use std::sync::Arc;
 
-use repro_model::{Outcome, Status, words};
+use repro_model::{Outcome, Status, ToolchainKind, words};
 use repro_runner::{RunError, RunOptions, Test};
 use repro_sandbox::Toolchain;
 use repro_sandbox::rocm::Layout;
@@ -25,7 +25,7 @@ pub struct Bisection {
     pub before: Option<String>,
     /// The newer of that pair.
     pub after: Option<String>,
-    /// The candidates that cannot run the test.
+    /// The candidates that cannot run the test, or cannot show its failure.
     pub skipped: Vec<String>,
     /// The older changes that were seen, oldest first.
     pub other_changes: Vec<Change>,
@@ -87,6 +87,9 @@ pub struct Probe {
     pub index: usize,
     /// A toolchain's or a layout's name, a commit's hash, or a limit and the last pass under it.
     pub name: String,
+    #[serde(rename = "toolchain_kind")]
+    pub kind: ToolchainKind,
+    pub assertions: bool,
     #[serde(flatten)]
     pub finding: Finding,
 }
@@ -164,26 +167,60 @@ impl Bisector<'_> {
         self.try_all(Over::Rocm, &cells, |outcome| &outcome.rocm.name)
     }
 
+    /// Of `count` toolchains, which come oldest first, opens and tries one after another from the
+    /// newest, until the outcome changes.
+    pub fn newest_first<E: From<RunError>>(
+        &self,
+        count: usize,
+        open: impl Fn(usize) -> Result<Arc<Toolchain>, E>,
+    ) -> Result<Bisection, E> {
+        let mut tried = Vec::<(usize, Cell, Outcome)>::new();
+        self.halve(
+            count,
+            search::Start::Stepwise,
+            |finding| self.key(finding),
+            |index| {
+                let cell = Cell::new(&open(index)?);
+                let outcome = cell.run(self.test, self.options)?;
+                let probe = Probe {
+                    finding: Finding::beside(&outcome, tried.iter().map(|(.., other)| other)),
+                    ..Probe::new(index, &outcome.toolchain, &outcome)
+                };
+                tried.insert(0, (index, cell, outcome));
+                Ok::<_, E>(probe)
+            },
+        )?;
+        Ok(self.compare(Over::Toolchains, &tried, |outcome| &outcome.toolchain)?)
+    }
+
     fn try_all(
         &self,
         over: Over,
         cells: &[Cell],
         name: fn(&Outcome) -> &String,
     ) -> Result<Bisection, RunError> {
-        let probe = |index, outcome: &Outcome| Probe {
-            index,
-            name: name(outcome).clone(),
-            finding: outcome.into(),
-        };
-        let on_cell = |index, outcome: &Outcome| (self.on_probe)(&probe(index, outcome));
+        let on_cell = |index, run: &Outcome| (self.on_probe)(&Probe::new(index, name(run), run));
         let runs = Matrix::run(self.test, cells, self.options, &on_cell)?.runs;
-        let probes = runs
-            .iter()
-            .enumerate()
-            .map(|(index, run)| probe(index, run));
+        let tried = cells.iter().zip(runs).enumerate();
+        let tried = tried.map(|(index, (cell, run))| (index, cell.clone(), run));
+        self.compare(over, &Vec::from_iter(tried), name)
+    }
+
+    /// `tried` has each candidate's index, cell and outcome, oldest first.
+    fn compare(
+        &self,
+        over: Over,
+        tried: &[(usize, Cell, Outcome)],
+        name: fn(&Outcome) -> &String,
+    ) -> Result<Bisection, RunError> {
+        let probes = tried.iter().map(|(index, _, outcome)| Probe {
+            finding: Finding::beside(outcome, tried.iter().map(|(.., other)| other)),
+            ..Probe::new(*index, name(outcome), outcome)
+        });
         let mut bisection = self.conclude(over, probes.collect(), |finding| self.key(finding));
         if let Some(pair) = bisection.pair() {
-            let sides = pair.map(|probe| (&cells[probe.index], Some(&runs[probe.index])));
+            let sides = pair.map(|probe| &tried[probe.index - tried[0].0]);
+            let sides = sides.map(|(_, cell, outcome)| (cell, Some(outcome)));
             bisection.difference =
                 Diff::capture(self.test, sides, self.options, &Default::default())?.first();
         }
@@ -196,17 +233,12 @@ impl Bisector<'_> {
         count: usize,
         start: search::Start,
         key: impl Fn(&Finding) -> Option<K>,
-        mut probe: impl FnMut(usize) -> Result<(String, Finding), E>,
+        mut probe: impl FnMut(usize) -> Result<Probe, E>,
     ) -> Result<Vec<Probe>, E> {
         let (mut known, mut probes) = (search::Known::new(), Vec::new());
         while let Some(index) = search::next(count, &known, start) {
-            let (name, finding) = probe(index)?;
-            known.insert(index, key(&finding));
-            let probe = Probe {
-                index,
-                name,
-                finding,
-            };
+            let probe = probe(index)?;
+            known.insert(index, key(&probe.finding));
             (self.on_probe)(&probe);
             probes.push(probe);
         }
@@ -222,7 +254,7 @@ impl Bisector<'_> {
             false => (Status::Pass, None),
         };
         finding
-            .ran()
+            .tells()
             .then(|| (status, detail.map(|(line, id)| (line, id.to_owned()))))
     }
 
@@ -244,7 +276,7 @@ impl Bisector<'_> {
         };
         let mut other_changes = Vec::from_iter(search::changes(&known).into_iter().map(change));
         let newest = other_changes.pop();
-        let skipped = steps.iter().filter(|probe| !probe.finding.ran());
+        let skipped = steps.iter().filter(|probe| !probe.finding.tells());
         let skipped = Vec::from_iter(skipped.map(|probe| probe.name.clone()));
         let mut bisection = Bisection {
             result: match newest {
@@ -269,6 +301,18 @@ impl Bisector<'_> {
     }
 }
 
+impl Probe {
+    fn new(index: usize, name: &str, outcome: &Outcome) -> Self {
+        Self {
+            index,
+            name: name.to_owned(),
+            kind: outcome.kind,
+            assertions: outcome.assertions,
+            finding: outcome.into(),
+        }
+    }
+}
+
 impl Bisection {
     /// The probes that `before` and `after` name.
     pub fn pair(&self) -> Option<[&Probe; 2]> {
@@ -287,6 +331,15 @@ impl Bisection {
         }
     }
 
+    /// A probe's label, and what kind of build it ran on.
+    pub fn title(&self, probe: &Probe) -> String {
+        format!(
+            "{} ({})",
+            self.label(&probe.name),
+            probe.kind.describe(probe.assertions)
+        )
+    }
+
     fn describe(&self) -> String {
         let tell = |probes: &[&Probe]| {
             let labels = Vec::from_iter(probes.iter().map(|probe| self.label(&probe.name)));
@@ -300,7 +353,7 @@ impl Bisection {
             let all = tell(&Vec::from_iter(&self.steps));
             return match self.result {
                 Conclusion::NoChange => format!("no change: {all}"),
-                _ => format!("fewer than two can run the test: {all}"),
+                _ => format!("fewer than two can judge the test: {all}"),
             };
         };
         let inside = before.index..after.index;

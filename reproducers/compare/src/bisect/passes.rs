@@ -15,14 +15,11 @@ impl Bisector<'_> {
     /// Finds the pass from which on the test fails as it does with all of them.
     pub fn passes(&self, toolchain: &Arc<Toolchain>) -> Result<Bisection, RunError> {
         let (test, options, cell) = (self.test, self.options, Cell::new(toolchain));
-        let whole = Finding::from(&cell.run(test, options)?);
+        let outcome = cell.run(test, options)?;
+        let whole = Finding::from(&outcome);
         let key = |finding: &Finding| Some(self.key(finding)? == self.key(&whole)?);
         let nothing = |verdict| {
-            let probe = Probe {
-                index: 0,
-                name: "all passes".to_owned(),
-                finding: whole.clone(),
-            };
+            let probe = Probe::new(0, "all passes", &outcome);
             Ok(Bisection {
                 verdict,
                 ..self.conclude(Over::Passes, vec![probe], key)
@@ -69,11 +66,12 @@ impl Bisector<'_> {
         let limited = |limit: usize, is_quiet: bool| {
             let mut flags = vec![format!("-opt-bisect-limit={limit}")];
             flags.extend(is_quiet.then(|| "-opt-bisect-verbose=false".to_owned()));
-            run(&flags, false).map(|(outcome, _)| Finding::from(&outcome))
+            run(&flags, false).map(|(outcome, _)| outcome)
         };
         // The list of passes can upset `2>&1 | FileCheck`, and only newer releases can withhold it.
-        let is_faithful =
-            |is_quiet| Ok::<_, RunError>(key(&limited(passes.len(), is_quiet)?) == Some(true));
+        let is_faithful = |is_quiet| {
+            Ok::<_, RunError>(key(&Finding::from(&limited(passes.len(), is_quiet)?)) == Some(true))
+        };
         let is_quiet = !is_faithful(false)?;
         if is_quiet && !is_faithful(true)? {
             return nothing(
@@ -86,8 +84,8 @@ impl Bisector<'_> {
                 Some(last) => format!("{limit}: {}", passes[last]),
             };
             match limit == passes.len() {
-                true => Ok((name, whole.clone())),
-                false => limited(limit, is_quiet).map(|finding| (name, finding)),
+                true => Ok(Probe::new(limit, &name, &outcome)),
+                false => limited(limit, is_quiet).map(|outcome| Probe::new(limit, &name, &outcome)),
             }
         })?;
 

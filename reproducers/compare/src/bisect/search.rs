@@ -12,6 +12,8 @@ pub enum Start {
     Given,
     /// The search goes back from the newest in growing strides.
     Open,
+    /// It goes back one at a time, so it finds the newest change and probes nothing older.
+    Stepwise,
 }
 
 /// The candidate to probe next, or `None` once a change is pinned down or none can be found.
@@ -30,6 +32,7 @@ pub fn next<K: PartialEq>(count: usize, known: &Known<K>, start: Start) -> Optio
     let further_back = match start {
         Start::Given => Some(0).filter(unknown),
         Start::Open => (0..usize::BITS).map(stride).find(unknown),
+        Start::Stepwise => (0..newest).rev().find(unknown),
     };
     further_back.or_else(|| {
         // Both ends agree, or an end cannot be judged and its neighbours must stand in for it.
@@ -117,6 +120,14 @@ mod tests {
             }
             let all = changes(&Known::from_iter(row.iter().copied().enumerate()));
             prop_assert_eq!(changes(&search(&row, start)), all);
+        }
+
+        #[test]
+        fn going_stepwise_finds_the_newest_change_and_stops_there(row in rows()) {
+            let newest = changes(&Known::from_iter(row.iter().copied().enumerate())).pop();
+            let known = search(&row, Start::Stepwise);
+            prop_assert_eq!(changes(&known), Vec::from_iter(newest));
+            prop_assert_eq!(known.len(), row.len() - newest.map_or(0, |(before, _)| before));
         }
 
         #[test]

@@ -7,7 +7,7 @@ mod text;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use repro_model::{Artifact, Ending, FailedCheck, Outcome, Step, words};
+use repro_model::{Artifact, Ending, FailedCheck, Outcome, Step, ToolchainKind, words};
 use repro_runner::{RunError, RunOptions, Test, fold};
 use repro_sandbox::fs::path;
 use serde::{Deserialize, Serialize};
@@ -39,6 +39,9 @@ pub struct Side {
     pub label: String,
     pub toolchain: String,
     pub rocm: String,
+    #[serde(rename = "toolchain_kind")]
+    pub kind: ToolchainKind,
+    pub assertions: bool,
     #[serde(flatten)]
     pub finding: Finding,
 }
@@ -155,7 +158,9 @@ impl Diff {
             format!("{}{how} on {label}{}", finding.verb(), finding.place())
         };
         let verdict = if before.finding.key() != after.finding.key() {
-            let repeats = before.finding.status == after.finding.status && after.finding.ran();
+            let repeats = before.finding.status == after.finding.status
+                && before.finding.tells()
+                && after.finding.tells();
             let how = if repeats { " differently" } else { "" };
             format!("{}, {}", tell(&before, ""), tell(&after, how))
         } else {
@@ -187,6 +192,11 @@ impl Diff {
 }
 
 impl Side {
+    /// Its label, and what kind of build it is.
+    pub fn title(&self) -> String {
+        format!("{} ({})", self.label, self.kind.describe(self.assertions))
+    }
+
     fn of(outcome: &Outcome, other: &Outcome) -> Self {
         let (version, layout) = (words::version(&outcome.toolchain), &outcome.rocm.name);
         Self {
@@ -200,7 +210,9 @@ impl Side {
             },
             toolchain: outcome.toolchain.clone(),
             rocm: layout.clone(),
-            finding: outcome.into(),
+            kind: outcome.kind,
+            assertions: outcome.assertions,
+            finding: Finding::beside(outcome, [other]),
         }
     }
 }

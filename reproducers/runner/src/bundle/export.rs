@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 
-use repro_lit::{Build, Expression};
+use repro_lit::{Build, Directive, Expression, Features};
 use repro_model::Mounts;
 use repro_sandbox::fs::{Node, path};
 use repro_sandbox::llvm;
@@ -20,12 +20,7 @@ impl Bundle {
     /// Writes `files/` and `run.sh` into `folder`, which must be new or empty.
     pub fn export(&self, folder: &Path) -> Result<(), BundleError> {
         let script = self.native_script()?;
-        if folder
-            .read_dir()
-            .is_ok_and(|mut entries| entries.next().is_some())
-        {
-            return Err(BundleError::NotEmpty(folder.to_owned()));
-        }
+        repro_disk::claim_empty_folder(folder)?;
         let files = folder.join(FILES);
         fs::create_dir_all(&files).map_err(io_error(&files))?;
         let mut entries = self.files.walk();
@@ -54,7 +49,7 @@ impl Bundle {
     }
 
     /// `REQUIRES:`, `UNSUPPORTED:` and `XFAIL:` are decided when the script runs. `%if` is decided
-    /// now, for a build with assertions and every target.
+    /// now, for a build with assertions and every target, and the script stops on a build that differs.
     fn native_script(&self) -> Result<String, BundleError> {
         let test = self.test();
         let variable = |name| format!("{MARK}{name}{MARK}");
@@ -72,26 +67,28 @@ impl Bundle {
                 triple: variable("triple"),
                 targets,
                 tools: vec!["ld.lld".to_owned()],
-                variants: vec!["asserts"],
+                variants: vec!["asserts".to_owned()],
+                runs_programs: true,
             };
             test.script(build, &mounts, &mut |file| test.read(file))
                 .map_err(BundleError::Unresolved)
         };
         let script = script_for(llvm::targets().map(String::from).collect())?;
-        let is_probed = |feature: &&String| {
-            feature.contains(['=', MARK])
-                || feature.ends_with("-registered-target")
-                || matches!(feature.as_str(), "asserts" | "system-linux")
-        };
         let features = script
             .config
             .features
             .iter()
             .filter(|feature| !is_probed(feature));
-        let mut lines = vec![format!(
-            "features+=({})",
-            Vec::from_iter(features.map(|name| quote(name))).join(" ")
-        )];
+        let mut lines = vec![
+            format!(
+                "need_file {}",
+                quote(&path::join(&mounts.source, &test.path))
+            ),
+            format!(
+                "features+=({})",
+                Vec::from_iter(features.map(|name| quote(name))).join(" ")
+            ),
+        ];
         for target in llvm::targets() {
             lines.push(format!(
                 "add_target {} '{}'",
@@ -100,9 +97,15 @@ impl Bundle {
             ));
         }
 
+        let known = &script.config.features;
         let condition = |text: &str| {
-            Expression::parse(text).map_or("true".to_owned(), |parsed| shell_condition(&parsed))
+            Expression::parse(text)
+                .map_or("true".to_owned(), |parsed| shell_condition(&parsed, known))
         };
+        let layout = test.rocm.iter().filter(|layout| !layout.tree().is_empty());
+        let lacking = (layout.map(|layout| format!("the ROCm layout {}", layout.name())))
+            .chain(test.missing.iter().map(|file| format!("the input {file}")));
+        lines.extend(lacking.map(|what| format!("cannot_supply {}", quote(&what))));
         let skip =
             |reason: String| format!("finish {} 125", quote(&format!("UNSUPPORTED: {reason}")));
         let folder_targets = script_for(Vec::new())?.config.wanted_targets.into_iter();
@@ -130,13 +133,31 @@ impl Bundle {
                 .map(|item| format!("{} && expects_failure=1", condition(item))),
         );
 
+        for (_, Directive::Run(text) | Directive::Define(text) | Directive::Redefine(text)) in
+            &script.directives.script
+        {
+            for (item, _) in text
+                .split("%if ")
+                .skip(1)
+                .filter_map(|rest| rest.split_once("%{"))
+            {
+                let held = Expression::parse(item).is_ok_and(|parsed| parsed.holds(known));
+                let branch = quote(&format!("the other branch of %if {}", item.trim()));
+                lines.push(format!(
+                    "{} {} cannot_supply {branch}",
+                    condition(item),
+                    if held { "||" } else { "&&" }
+                ));
+            }
+        }
+
         let mut programs = BTreeSet::new();
         let mut steps = Vec::new();
         for line in &script.lines {
             let mut command = line
                 .command
                 .replace(&(variable("bin") + "/../bin"), &variable("bin"));
-            for (alias, file) in &test.aliases {
+            for (alias, file) in test.aliases.iter().rev() {
                 command = command.replace(alias, &path::join(&mounts.source, file));
             }
             let command = match shell::parse(&command) {
@@ -144,7 +165,7 @@ impl Bundle {
                     programs.extend(list.commands().flat_map(programs_of));
                     shell_list(&list)
                 }
-                Err(_) => replace_marks(&command, str::to_owned, |name| format!("${{{name}}}")),
+                Err(_) => format!("eval {}", quote(&command)),
             };
             steps.push(format!(
                 "{{ {command}\n}} 2>\"$build/stderr\"; check {}",
@@ -172,7 +193,7 @@ impl Bundle {
             quote(path::parent(&repro_lit::temporary(&mounts, &test.path)))
         ));
         lines.push(format!(
-            "cd {} || exit 2\n",
+            "cd {} || exit 128\n",
             quote(&repro_lit::working_folder(&mounts, &test.path))
         ));
         lines.extend(steps);
@@ -199,15 +220,27 @@ fn programs_of(command: &shell::Command) -> Vec<String> {
     programs
 }
 
-fn shell_condition(expression: &Expression) -> String {
+/// Whether the script can ask the build for it.
+fn is_probed(feature: &str) -> bool {
+    feature.contains(['=', MARK])
+        || feature.ends_with("-registered-target")
+        || feature.starts_with("system-")
+        || matches!(feature, "asserts" | "true")
+}
+
+/// `known` holds for any build on Linux. The script stops if it comes to a feature of neither kind.
+fn shell_condition(expression: &Expression, known: &Features) -> String {
     let join = |parts: &[Expression], operator| match parts {
-        [only] => shell_condition(only),
+        [only] => shell_condition(only, known),
         _ => format!(
             "{{ {}; }}",
-            Vec::from_iter(parts.iter().map(shell_condition)).join(operator)
+            Vec::from_iter(parts.iter().map(|part| shell_condition(part, known))).join(operator)
         ),
     };
     match expression {
+        Expression::Feature(name) if !is_probed(name) && !known.contains(name) => {
+            format!("cannot_supply {}", quote(&format!("the feature {name}")))
+        }
         Expression::Feature(name) => format!(
             "has {}",
             quote(&name.replace('.', "[.]").replace('+', "[+]"))
@@ -215,7 +248,7 @@ fn shell_condition(expression: &Expression) -> String {
         Expression::Pattern(pattern) => {
             format!("has {}", quote(&pattern.as_str().replace(r"\-", "-")))
         }
-        Expression::Not(inner) => format!("{{ ! {}; }}", shell_condition(inner)),
+        Expression::Not(inner) => format!("{{ ! {}; }}", shell_condition(inner, known)),
         Expression::All(parts) => join(parts, " && "),
         Expression::Any(parts) => join(parts, " || "),
     }
@@ -232,42 +265,43 @@ fn shell_list(list: &shell::List) -> String {
                 quote(after)
             )
         }
-        _ if word.is_glob => quote(&word.text).replace('*', "'*'").replace('?', "'?'"),
-        _ => quote(&word.text),
+        _ => word.write(quote),
     };
+    let mut list = list.clone();
+    for command in list.0.iter_mut().flat_map(|(_, pipeline)| pipeline) {
+        // bash's own `!` would negate the whole pipeline.
+        for word in command.words.iter_mut().take_while(|word| word.text == "!") {
+            word.text = "negate".to_owned();
+        }
+    }
     list.write(word)
 }
 
-/// One shell word. A piece with a wildcard in it is always in single quotes.
+/// One word for bash, in which marked names are variables and control characters are spelled out.
 fn quote(text: &str) -> String {
-    let literal = |piece: &str| match piece
-        .chars()
-        .all(|c| c.is_ascii_alphanumeric() || "+,-./:=_!".contains(c))
-    {
-        true => piece.to_owned(),
-        false => format!("'{}'", piece.replace('\'', r"'\''")),
-    };
-    match text {
-        "" => "''".to_owned(),
-        _ => replace_marks(text, literal, |name| format!("\"${name}\"")),
-    }
-}
-
-fn replace_marks(
-    text: &str,
-    literal: impl Fn(&str) -> String,
-    variable: impl Fn(&str) -> String,
-) -> String {
     let is_variable =
         |piece| ["bin", "build", "major", "resources", "source", "triple"].contains(&piece);
-    let pieces = text.split(MARK).enumerate();
-    pieces
-        .map(|(index, piece)| {
-            if index % 2 == 1 && is_variable(piece) {
-                variable(piece)
-            } else {
-                literal(piece)
-            }
-        })
-        .collect()
+    let literal = |piece: &str| {
+        let runs = piece.split_inclusive(char::is_control).map(|run| {
+            let (plain, control) = run.split_at(run.find(char::is_control).unwrap_or(run.len()));
+            let bytes = control.bytes().map(|byte| format!(r"$'\x{byte:02x}'"));
+            String::from_iter(
+                (!plain.is_empty())
+                    .then(|| shell::quote(plain))
+                    .into_iter()
+                    .chain(bytes),
+            )
+        });
+        String::from_iter(runs)
+    };
+    let pieces = text.split(MARK).enumerate().map(|(index, piece)| {
+        match index % 2 == 1 && is_variable(piece) {
+            true => format!("\"${piece}\""),
+            false => literal(piece),
+        }
+    });
+    match text {
+        "" => shell::quote(text),
+        _ => pieces.collect(),
+    }
 }

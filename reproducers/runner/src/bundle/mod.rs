@@ -1,6 +1,7 @@
 //! A bundle: one test and every input that it needs, in one file. `docs/bundles.md` has the format.
 
 mod export;
+mod includes;
 mod pack;
 mod read;
 mod write;
@@ -71,8 +72,8 @@ pub enum BundleError {
     TooMany,
     #[error("cannot use {}: {cause}", path.display())]
     Io { path: PathBuf, cause: io::Error },
-    #[error("{} is not empty; export to a new folder", .0.display())]
-    NotEmpty(PathBuf),
+    #[error(transparent)]
+    Disk(#[from] repro_disk::DiskError),
     #[error("the test cannot be read: {0}")]
     Unresolved(String),
     #[error(transparent)]

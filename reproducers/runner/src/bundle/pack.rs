@@ -2,15 +2,17 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use regex::bytes::Regex;
 use repro_lit::{Directive, Script, named_paths};
-use repro_model::Outcome;
+use repro_model::{Outcome, Status};
 use repro_sandbox::Toolchain;
-use repro_sandbox::fs::{Access, FileKind, FileSystem, HostFolder, Node, Tree, path};
+use repro_sandbox::fs::{Access, FileKind, FileSystem, Node, Tree, path};
 
+use super::includes::with_includes;
 use super::{Bundle, BundleError, MAX_ENTRIES, MAX_SIZE, Manifest, io_error};
-use crate::{RunOptions, Session, Test, TestError};
+use crate::{Reach, RunOptions, Session, Test};
 
 /// A new bundle, and the outcome of the run that found its inputs.
 pub struct Packed {
@@ -20,19 +22,24 @@ pub struct Packed {
 
 impl Bundle {
     /// Packs what `test` reads when it runs, every path that its RUN lines name, and `includes`,
-    /// which are the only way for a file outside its source tree to get in.
+    /// which are the only way for a file outside its source tree, or a hidden one outside a suite, to get in.
     pub fn pack(
         test: &Test,
         includes: &[PathBuf],
         toolchain: &Arc<Toolchain>,
         options: &RunOptions,
     ) -> Result<Packed, BundleError> {
-        let (test, mut named) = with_includes(test, includes)?;
+        let test = Test {
+            source: Reach::OwnTest(test.path.clone()).limit(&test.source),
+            ..test.clone()
+        };
+        let (test, mut named) = with_includes(&test, includes)?;
         let mut session = Session::new(&test, toolchain, options);
         session.parallel = false;
         let mut untouched = session.shell.fork();
         let outcome = session.run()?;
 
+        let mut searched = BTreeSet::new();
         for command in session
             .script
             .iter()
@@ -42,13 +49,24 @@ impl Bundle {
             // `-I %S` names the test's folder, not all that lies in it.
             let surrounds_test =
                 |file: &String| path::strip_folder(&test.path, &path::normalize(file)).is_some();
-            named.extend(paths.into_iter().filter(|file| !surrounds_test(file)));
+            let (folders, files): (Vec<_>, Vec<_>) = paths.into_iter().partition(surrounds_test);
+            searched.extend(folders);
+            named.extend(files);
         }
         untouched.folder.clone_from(&options.mounts.source);
         for pattern in &named {
             for file in untouched.expand_glob(pattern) {
                 touch_all(&mut untouched.fs(), &options.mounts.source, &file);
             }
+        }
+
+        if outcome.status == Status::Unsupported {
+            touch_headers(
+                &mut untouched.fs(),
+                &options.mounts.source,
+                &test.path,
+                &searched,
+            );
         }
 
         let mut manifest = Manifest::of(&test);
@@ -125,6 +143,33 @@ fn touch_all(fs: &mut FileSystem, source: &str, file: &str) {
     }
 }
 
+/// Looks up what `test` includes from its own folder or from `folders`, and so on for each header.
+/// This stands in for a run that another toolchain will be able to make.
+fn touch_headers(fs: &mut FileSystem, source: &str, test: &str, folders: &BTreeSet<String>) {
+    static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?m-u)^\s*#?\s*(?:include|import)\s*["<]([^">\n]+)[">]"#).unwrap()
+    });
+    let (mut pending, mut visited) = (vec![path::join(source, test)], BTreeSet::new());
+    while let Some(file) = pending.pop() {
+        let real = fs
+            .canonicalize(&file)
+            .ok()
+            .filter(|real| path::strip_folder(real, source).is_some());
+        let Some(real) = real.filter(|real| visited.insert(real.clone())) else {
+            continue;
+        };
+        for found in INCLUDE.captures_iter(&fs.read(&real).unwrap_or_default()) {
+            let name = String::from_utf8_lossy(&found[1]);
+            pending.push(path::join(path::parent(&real), &name));
+            pending.extend(
+                folders
+                    .iter()
+                    .map(|folder| path::join(&path::join(source, folder), &name)),
+            );
+        }
+    }
+}
+
 fn copy(nodes: Vec<(String, Node)>, missing: &mut BTreeSet<String>) -> Result<Tree, BundleError> {
     let size = |(_, node): &(String, Node)| match node {
         Node::File { content, .. } => content.size(),
@@ -156,60 +201,4 @@ fn copy(nodes: Vec<(String, Node)>, missing: &mut BTreeSet<String>) -> Result<Tr
         }
     }
     Ok(files)
-}
-
-/// The test in a source tree that also holds `includes`, and their paths in it. The tree's root
-/// moves up as far as it must, so that relative paths from the test still lead to them.
-fn with_includes(test: &Test, includes: &[PathBuf]) -> Result<(Test, Vec<String>), BundleError> {
-    let Some(old_root) = test.host_root.as_deref().filter(|_| !includes.is_empty()) else {
-        return Ok((test.clone(), Vec::new()));
-    };
-    let mut places = Vec::new();
-    for include in includes {
-        let real = include.canonicalize().map_err(io_error(include))?;
-        // A link keeps its own name, since that is what the test uses.
-        let parent = std::path::absolute(include)
-            .ok()
-            .and_then(|file| file.parent()?.canonicalize().ok());
-        let place = parent
-            .zip(include.file_name())
-            .map(|(folder, name)| folder.join(name));
-        places.push((place.unwrap_or(real.clone()), real));
-    }
-    let holds_all = |root: &&Path| places.iter().all(|(place, _)| place.starts_with(root));
-    let root = old_root.ancestors().find(holds_all).unwrap_or(old_root);
-    let relative = |place: &Path| {
-        let text = place.strip_prefix(root).ok().and_then(Path::to_str);
-        text.map(String::from)
-            .ok_or_else(|| TestError::NotUtf8(place.to_owned()))
-    };
-
-    let (shift, mut tree, mut test) = (relative(old_root)?, Tree::new(), test.clone());
-    tree.insert(&shift, test.source.clone());
-    let text = test.read(&test.path).unwrap_or_default();
-    let mut named = Vec::new();
-    for (place, real) in &places {
-        let file = relative(place)?;
-        let node = match real.is_dir() {
-            true => Node::Host(HostFolder::new(real)),
-            false => {
-                let folder = Node::Host(HostFolder::new(real.parent().unwrap_or(real)));
-                let node = real
-                    .file_name()
-                    .and_then(|name| folder.child(name.to_str()?));
-                node.ok_or_else(|| io_error(real)(std::io::ErrorKind::InvalidInput.into()))?
-            }
-        };
-        tree.insert(&file, node);
-        let absolute = place.to_string_lossy();
-        if memchr::memmem::find(&text, absolute.as_bytes()).is_some() {
-            test.aliases.insert(absolute.into_owned(), file.clone());
-        }
-        named.push(file);
-    }
-    test.path = path::join(&shift, &test.path);
-    test.suite.folder = path::normalize(&path::join(&shift, &test.suite.folder));
-    test.source = Node::Folder(tree);
-    test.host_root = Some(root.to_owned());
-    Ok((test, named))
 }

@@ -5,20 +5,26 @@
 # Read them first: they are at the end of this file.
 #
 # Exit codes suit `git bisect run`: 0 for PASS and XFAIL, 125 for UNSUPPORTED, 1 for the other
-# results, 2 for bad usage.
+# results, and 128 for an error. With KEEP=1, the test's temporary files stay.
 set -u -o pipefail
+unset CDPATH
 if [ $# -ne 1 ] || [ ! -d "$1" ]; then
   echo "usage: $0 BUILD/bin" >&2
-  exit 2
+  exit 128
 fi
 echo "Running the bundle's commands on this machine, outside the sandbox." >&2
-bin=$(cd "$1" && pwd)
-source=$(cd "$(dirname "$0")/files" && pwd)
-build=$(dirname "$source")/build
+bin=$(realpath -- "$1") || exit 128
+source=$(dirname -- "$(realpath -- "$0")")/files
+build=$(mktemp -d) || exit 128
+if [ -n "${KEEP:-}" ]; then
+  echo "Temporary files are in $build" >&2
+else
+  trap 'chmod -R u+rwX "$build"; rm -rf -- "$build"' EXIT
+fi
 PATH=$bin:$PATH
 
 finish() {
-  echo "$1"
+  echo "${1//[[:cntrl:]]/?}"
   exit "$2"
 }
 
@@ -32,6 +38,9 @@ grep -q -E 'with assertions|\+assertions' <<<"$about" && features+=(asserts)
 
 add_target() { grep -q -E "^ +($2)[^ ]* +- " <<<"$about" && features+=("$1-registered-target"); }
 has() { grep -q -x -E -e "$1" < <(printf '%s\n' "${features[@]}"); }
+negate() { ! "$@"; }
+need_file() { [ -f "$1" ] || finish "error: $1 is missing; keep run.sh beside its files" 128 >&2; }
+cannot_supply() { finish "UNSUPPORTED: this script cannot supply $1; try repro run -t $bin" 125; }
 need_tool() { [ -x "$bin/$1" ] || finish "UNSUPPORTED: $bin has no $1" 125; }
 need_program() { command -v "$1" >/dev/null || finish "UNSUPPORTED: $1 is not installed" 125; }
 
@@ -49,4 +58,3 @@ check() {
   fi
 }
 
-rm -rf "$build"

@@ -1,18 +1,22 @@
 //! Writes a bundle. Equal bundles give equal bytes.
 
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
 
+use repro_disk::{DiskError, Kind, Output};
 use repro_sandbox::fs::{Node, path};
 use sha2::{Digest, Sha256};
 use tar::{Builder, EntryType, Header};
 
-use super::{Bundle, BundleError, FILES, MANIFEST, io_error};
+use super::{Bundle, FILES, MANIFEST};
 
 const COMPRESSION_LEVEL: i32 = 6;
 
 impl Bundle {
+    pub const KIND: Kind = Kind {
+        name: "a bundle",
+        recognizes: |file| Self::open(file).is_ok(),
+    };
+
     /// The SHA-256 of the uncompressed archive, so it does not depend on the compressor.
     pub fn id(&self) -> String {
         struct Hashing(Sha256);
@@ -33,18 +37,8 @@ impl Bundle {
         self.write(Vec::new()).expect("a checked bundle in memory")
     }
 
-    /// Replaces `file` at once, so that a failure leaves what was there.
-    pub fn save(&self, file: &Path) -> Result<(), BundleError> {
-        let save = || {
-            let folder = file.parent().unwrap_or(file);
-            let mode = std::fs::Permissions::from_mode(0o666);
-            let temporary = tempfile::Builder::new()
-                .permissions(mode)
-                .tempfile_in(folder)?;
-            self.write(temporary)?.persist(file)?;
-            Ok(())
-        };
-        save().map_err(io_error(file))
+    pub fn save(&self, output: &Output) -> Result<(), DiskError> {
+        output.write(|out| self.write(out).map(drop))
     }
 
     fn write<W: Write>(&self, out: W) -> io::Result<W> {

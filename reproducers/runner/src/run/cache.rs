@@ -1,21 +1,20 @@
 //! Remembers outcomes.
 //!
-//! An entry is found by the test's text, the toolchain and the options. It also lists every other
-//! path that the run looked at, and counts only while all of those are unchanged.
+//! An entry is found by the test's text, the toolchain and the options. It also lists what the run
+//! saw of the source tree at the moment that it looked, and counts only while all of that holds.
 
-use std::collections::BTreeMap;
 use std::fs;
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
-use std::time::Duration;
 
 use repro_model::{Outcome, short_hash};
 use repro_sandbox::Description;
-use repro_sandbox::fs::{Access, Node, path};
+use repro_sandbox::fs::Sighting;
 use serde::{Deserialize, Serialize};
 
-use super::RunOptions;
+use super::{RunOptions, Session};
 use crate::Test;
 
 /// A folder of outcomes, which any number of processes may share.
@@ -32,13 +31,17 @@ pub struct Entry<'a> {
 
 #[derive(Serialize, Deserialize)]
 struct Record<O> {
-    /// Each path, whether it was listed, and its fingerprint.
-    inputs: Vec<(String, bool, String)>,
+    sightings: Vec<Sighting>,
+    /// The paths outside the source tree that the test named, and whether this machine had each.
+    outside: Vec<(String, bool)>,
     outcome: O,
 }
 
-/// How long the outcomes of another build of this program are kept.
-const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+/// The disk space for the outcomes of all builds of this program. The oldest go first.
+const BUDGET: u64 = 1 << 30;
+/// How much is written, on average, between two looks at the whole cache.
+const SLACK: u64 = BUDGET / 16;
+const BLOCK: u64 = 4096;
 
 impl Cache {
     pub fn new(folder: &Path) -> Self {
@@ -58,7 +61,7 @@ impl Cache {
         toolchain: &Description,
         options: &RunOptions,
     ) -> Entry<'a> {
-        let text = fingerprint(test, &test.path, false);
+        let text = test.read(&test.path).map(|text| short_hash(&text));
         let Test {
             source: _,
             path,
@@ -95,74 +98,103 @@ impl Cache {
 impl Entry<'_> {
     pub fn load(&self) -> Option<Outcome> {
         let record: Record<Outcome> = serde_json::from_slice(&fs::read(&self.file).ok()?).ok()?;
-        let mut inputs = record.inputs.iter();
-        let unchanged =
-            inputs.all(|(file, listed, then)| fingerprint(self.test, file, *listed) == *then);
-        unchanged.then_some(record.outcome)
+        let is_unchanged = record
+            .sightings
+            .iter()
+            .all(|it| it.holds_in(&self.test.source))
+            && (record.outside.iter()).all(|(file, then)| self.test.is_withheld(file) == *then);
+        is_unchanged.then_some(record.outcome)
     }
 
     /// A cache that cannot be written only costs time, so errors are dropped.
-    pub fn store(&self, seen: BTreeMap<String, Access>, outcome: &Outcome) {
-        let others = seen.into_iter().filter(|(file, _)| *file != self.test.path);
-        let inputs = others.map(|(file, access)| {
-            let listed = access == Access::Listed;
-            let fingerprint = fingerprint(self.test, &file, listed);
-            (file, listed, fingerprint)
-        });
-        let inputs = inputs.collect();
-        let _ = self.write(&Record { inputs, outcome });
+    pub fn store(&self, session: &Session, outcome: &Outcome) {
+        if let Some(sightings) = session.observations.sightings() {
+            let withheld = |file: String| (file.clone(), self.test.is_withheld(&file));
+            let outside = session.outside().into_iter().map(withheld).collect();
+            let _ = self.write(&Record {
+                sightings,
+                outside,
+                outcome,
+            });
+        }
     }
 
     fn write(&self, record: &Record<&Outcome>) -> io::Result<()> {
         let folder = self.file.parent().ok_or(io::ErrorKind::NotFound)?;
-        if !folder.exists() {
-            fs::create_dir_all(folder)?;
-            remove_stale(folder.parent().unwrap_or(folder))?;
-        }
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(&serde_json::to_vec(record)?)?;
+        fs::create_dir_all(folder)?;
+        let (bytes, mut file) = (
+            serde_json::to_vec(record)?,
+            tempfile::NamedTempFile::new_in(folder)?,
+        );
+        file.write_all(&bytes)?;
         file.persist(&self.file)?;
+        // Processes share no counter, so chance decides which of them pays for a look.
+        if RandomState::new().hash_one(0) % SLACK < (bytes.len() as u64).next_multiple_of(BLOCK) {
+            trim(folder.parent().unwrap_or(folder), BUDGET)?;
+        }
         Ok(())
     }
 }
 
-fn remove_stale(cache: &Path) -> io::Result<()> {
-    for build in cache.read_dir()?.flatten() {
-        if build
-            .metadata()?
-            .modified()?
-            .elapsed()
-            .is_ok_and(|age| age > KEPT_FOR)
+/// Deletes the oldest entries beyond `budget` bytes, and nothing that is not named like an entry.
+fn trim(cache: &Path, budget: u64) -> io::Result<()> {
+    let is_ours = |entry: &fs::DirEntry| {
+        hex::decode(entry.file_name().as_encoded_bytes()).is_ok_and(|hash| hash.len() == 16)
+    };
+    let mut entries = Vec::new();
+    for build in cache.read_dir()?.flatten().filter(is_ours) {
+        for entry in build
+            .path()
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter(is_ours)
         {
-            let _ = fs::remove_dir_all(build.path());
+            entries.extend(
+                entry
+                    .metadata()
+                    .map(|file| (file.modified().ok(), file.len(), entry.path())),
+            );
+        }
+    }
+    entries.sort();
+    let mut total = 0;
+    for (_, size, file) in entries.into_iter().rev() {
+        total += size.next_multiple_of(BLOCK);
+        if total > budget {
+            let _ = fs::remove_file(file);
         }
     }
     Ok(())
 }
 
-fn fingerprint(test: &Test, file: &str, listed: bool) -> String {
-    if path::escapes(file) {
-        return format!("outside {}", test.is_withheld(file));
-    }
-    match test.source.get(file) {
-        None => "absent".to_owned(),
-        Some(Node::Missing) => "missing".to_owned(),
-        Some(Node::Link(target)) => format!("link {target}"),
-        Some(Node::File {
-            content,
-            executable,
-        }) => {
-            format!(
-                "file {executable} {:?}",
-                content.read().ok().map(|bytes| short_hash(&bytes))
-            )
+#[cfg(test)]
+mod tests {
+    use std::time::{Duration, UNIX_EPOCH};
+
+    use super::*;
+
+    #[test]
+    fn the_oldest_entries_of_any_build_go_first() {
+        let cache = tempfile::tempdir().unwrap();
+        let files = [("old", "a"), ("new", "b"), ("old", "c"), ("new", "d")];
+        let files =
+            files.map(|(build, key)| [build, key].map(|it| short_hash(it.as_bytes())).join("/"));
+        for (age, name) in (0..).zip(["notes/a".to_owned()].iter().chain(&files)) {
+            let file = cache.path().join(name);
+            fs::create_dir_all(file.parent().unwrap()).unwrap();
+            fs::write(&file, "x").unwrap();
+            fs::File::open(file)
+                .unwrap()
+                .set_modified(UNIX_EPOCH + Duration::from_secs(age))
+                .unwrap();
         }
-        Some(folder) if listed => {
-            let children = folder.children().into_iter();
-            let kinds = children
-                .map(|(name, node)| (name, node.is_folder(), matches!(node, Node::Link(_))));
-            short_hash(format!("{:?}", Vec::from_iter(kinds)).as_bytes())
-        }
-        Some(_) => "folder".to_owned(),
+        trim(cache.path(), 2 * BLOCK).unwrap();
+        assert_eq!(
+            files.map(|name| cache.path().join(name).exists()),
+            [false, false, true, true]
+        );
+        assert!(cache.path().join("notes/a").exists());
     }
 }

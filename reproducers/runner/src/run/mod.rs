@@ -1,6 +1,7 @@
 //! Runs a test to its outcome.
 
 mod cache;
+mod files;
 mod reproduction;
 mod session;
 mod steps;
@@ -13,7 +14,7 @@ use repro_sandbox::{Cancel, CompileProgress, Limits, Toolchain};
 use serde::Serialize;
 
 pub use self::cache::Cache;
-pub use self::session::Session;
+pub use self::session::{Session, kind_of};
 use crate::Test;
 
 /// Everything but the test and the toolchain that decides an outcome. All that is serialized is
@@ -87,7 +88,7 @@ fn run_or_recall(
     let mut session = Session::new(test, toolchain, options);
     let outcome = session.run()?;
     if let Some(entry) = entry.filter(|_| outcome.status != Status::Timeout) {
-        entry.store(session.observations.seen(), &outcome);
+        entry.store(&session, &outcome);
     }
     Ok(outcome)
 }

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use repro_model::{Bot, Machine, Outcome, Reproduction, Status, Verdict};
-use repro_sandbox::Description;
+use repro_model::{Bot, Machine, Outcome, Reproduction, Signature, Status, Verdict};
 use repro_sandbox::rocm::Layout;
+use repro_sandbox::{Ability, Description};
 
 use super::RunOptions;
 use crate::symptom::{self, Symptom};
@@ -36,8 +36,13 @@ pub fn compare(
 fn judge(bot: &Bot, outcome: &Outcome) -> (Verdict, String) {
     let (there, here) = (bot.status, outcome.status);
     let statuses = format!("the bot saw {there}, and here it is {here}");
+    let crashed = outcome.signature.as_ref().is_some_and(Signature::is_crash);
     let step = match outcome.failing_step() {
         _ if here == Status::Unsupported => return (Verdict::CannotTell, statuses),
+        _ if !outcome.assertions && !crashed && symptom::is_assertion(&bot.diagnostic) => {
+            let reason = "an assertion failed on the bot, and this toolchain has no assertions";
+            return (Verdict::CannotTell, reason.to_owned());
+        }
         _ if !here.is_failure() => return (Verdict::NotReproduced, statuses),
         _ if here != there => return (Verdict::DifferentFailure, statuses),
         Some(step) => step,
@@ -135,7 +140,13 @@ fn differences(
         .zip(machine.triple())
         .filter(|(_, usual)| usual != triple)
     {
-        differences.push(format!("the bot's host was {host}, and the default triple here is {triple}; try --default-triple {usual}"));
+        let advice = match toolchain.can(Ability::OtherDefaultTriple) {
+            true => format!("; try --default-triple {usual}"),
+            false => String::new(),
+        };
+        differences.push(format!(
+            "the bot's host was {host}, and the default triple here is {triple}{advice}"
+        ));
     }
     if let Some(release) = machine
         .rocm

@@ -1,15 +1,18 @@
 //! One test in one sandbox.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use repro_lit::{Build, RunLine, Script};
+use repro_lit::{Build, RunLine, Script, Skip};
 use repro_model::{Lacks, LayoutPin, Outcome, Status, ToolchainKind};
-use repro_sandbox::fs::{Node, Observations, path};
-use repro_sandbox::rocm::Layout;
-use repro_sandbox::{Halt, Kind, Setup, Shell, Toolchain, ToolchainError, Unsupported};
+use repro_sandbox::fs::{FileSystem, Observations, path};
+use repro_sandbox::{
+    Ability, Description, Halt, Kind, Setup, Shell, Toolchain, ToolchainError, Unsupported,
+    parts_for,
+};
 
 use super::steps::{self, Finished};
-use super::{RunError, RunOptions};
+use super::{RunError, RunOptions, files};
 use crate::{Test, signature};
 
 /// A test's sandbox, ready for its first RUN line.
@@ -25,6 +28,8 @@ pub struct Session<'a> {
     toolchain: &'a Toolchain,
     options: &'a RunOptions,
     notes: Vec<String>,
+    /// Why the host could not supply the test or its configuration.
+    fault: Option<String>,
 }
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
@@ -33,48 +38,35 @@ impl<'a> Session<'a> {
     pub fn new(test: &'a Test, toolchain: &'a Arc<Toolchain>, options: &'a RunOptions) -> Self {
         let mounts = &options.mounts;
         let in_source = |file: &str| path::normalize(&path::join(&mounts.source, file));
-        let mut tree = options.layout_for(test).tree().clone();
-        let prefix = mounts
-            .tools
-            .as_deref()
-            .unwrap_or(toolchain.description().prefix());
-        if !tree.is_empty() && path::strip_folder(prefix, Layout::TOOLS).is_none() {
-            tree.insert_link(Layout::TOOLS, prefix);
-        }
-        // The starter's prefix is also its sysroot, below which clang looks for ROCm.
-        if toolchain.description().is_starter() && !tree.is_empty() {
-            let sysroot = toolchain.description().prefix();
-            for folder in ["/opt", "/usr"] {
-                tree.insert_link(&format!("{sysroot}{folder}"), folder);
+        let description = toolchain.description();
+        let tree = files::of(test, description, options);
+        // What the commands name decides what a native toolchain must supply, so they come first.
+        let mut source = FileSystem::new(tree.clone(), options.limits.files);
+        let observations = source.observe(&mounts.source);
+        let build = Build::of(description, mounts, options.default_triple.as_deref());
+        let mut script = test.script(build, mounts, &mut |file| {
+            source.read(&in_source(file)).ok()
+        });
+        let mut parts = BTreeSet::new();
+        if let Ok(script) = &mut script {
+            script.excluded = script
+                .excluded
+                .take()
+                .or_else(|| refuse_triple(description, options));
+            if script.excluded.is_none() && description.kind == Kind::Native {
+                parts = parts_for(script.lines.iter().map(|line| line.command.as_str()));
             }
         }
-        for file in &test.missing {
-            tree.insert(&in_source(file), Node::Missing);
-        }
-        for (alias, file) in &test.aliases {
-            tree.insert_link(alias, in_source(file));
-        }
-        tree.insert(&mounts.source, test.source.clone());
-        tree.insert_folder(path::parent(&repro_lit::temporary(mounts, &test.path)));
         let mut shell = Shell::new(Setup {
             toolchain: Some(toolchain.clone()),
             prefix: mounts.tools.clone(),
             tree,
-            parts: Default::default(),
+            parts,
             seed: options.seed,
             limits: options.limits,
             cancel: options.cancel.clone(),
         });
-        let observations = shell.fs().observe(&mounts.source);
-
-        let build = Build::of(
-            toolchain.description(),
-            mounts,
-            options.default_triple.as_deref(),
-        );
-        let script = test.script(build, mounts, &mut |file| {
-            shell.fs().read(&in_source(file)).ok()
-        });
+        shell.fs().observe_with(observations.clone());
         shell.folder = repro_lit::working_folder(mounts, &test.path);
         if let Ok(script) = &script {
             shell.environment.extend(script.config.environment.clone());
@@ -99,6 +91,7 @@ impl<'a> Session<'a> {
         Self {
             shell,
             script,
+            fault: source.fault().map(String::from),
             observations,
             parallel: rayon::current_thread_index().is_some() && rayon::current_num_threads() > 1,
             test,
@@ -110,6 +103,9 @@ impl<'a> Session<'a> {
 
     /// Runs the RUN lines, up to the first that fails.
     pub fn run(&mut self) -> Result<Outcome, RunError> {
+        if let Some(fault) = &self.fault {
+            return Err(RunError::Sandbox(fault.clone()));
+        }
         let layout = self.options.layout_for(self.test);
         let rocm = LayoutPin {
             name: layout.name().to_owned(),
@@ -117,11 +113,9 @@ impl<'a> Session<'a> {
         };
         let description = self.toolchain.description();
         Ok(Outcome {
-            kind: match description.kind {
-                Kind::Pack => ToolchainKind::Pack,
-                Kind::Native => ToolchainKind::Native,
-            },
+            kind: kind_of(description),
             assertions: description.assertions,
+            llvm_version: description.llvm_version.clone(),
             rocm,
             ..self.run_script()?
         })
@@ -147,7 +141,7 @@ impl<'a> Session<'a> {
                 Some(skip.reason.clone()),
                 vec![],
             );
-            outcome.lacks.targets.clone_from(&skip.targets);
+            outcome.lacks.clone_from(&skip.lacks);
             return Ok(outcome);
         }
 
@@ -179,11 +173,7 @@ impl<'a> Session<'a> {
                 )
             }
             (Some(Halt::Unsupported(cause)), ..) => {
-                match &cause {
-                    Unsupported::Tool { name } => lacks.tools.push(name.clone()),
-                    Unsupported::Target { name } => lacks.targets.push(name.clone()),
-                    _ => {}
-                }
+                lacks = lacks_of(&cause, self.toolchain.description());
                 (Status::Unsupported, Some(cause.to_string()))
             }
             (None, true, false) => (Status::Pass, None),
@@ -195,12 +185,14 @@ impl<'a> Session<'a> {
             Status::Timeout => steps.last().map(|step| signature::timeout(step.line)),
             _ => signature.filter(|_| status != Status::Unsupported),
         };
-        Ok(Outcome {
+        let mut outcome = Outcome {
             signature,
             lacks,
             notes: self.notes.clone(),
             ..Outcome::new(toolchain, status, reason, steps)
-        })
+        };
+        outcome.shorten(repro_model::budget::per_outcome(self.options.capture));
+        Ok(outcome)
     }
 
     fn run_lines(&mut self, lines: &[RunLine]) -> Result<Finished, ToolchainError> {
@@ -214,6 +206,13 @@ impl<'a> Session<'a> {
 
     /// The files that the test reached for outside its source tree, and that this machine has.
     pub fn withheld(&self) -> Vec<String> {
+        let mut files = self.outside();
+        files.retain(|file| self.test.is_withheld(file));
+        files
+    }
+
+    /// The paths outside its source tree that the test named or reached for, and that no alias serves.
+    pub(super) fn outside(&self) -> Vec<String> {
         let mut files = Vec::from_iter(self.observations.seen().into_keys());
         let lines = self.script.iter().flat_map(|script| &script.lines);
         files.extend(
@@ -221,8 +220,15 @@ impl<'a> Session<'a> {
                 repro_lit::named_paths::on_host(&line.command, &self.options.mounts)
             }),
         );
-        files.retain(|file| !self.test.aliases.contains_key(file) && self.test.is_withheld(file));
-        files
+        let is_served = |file: &str| {
+            self.test
+                .aliases
+                .keys()
+                .any(|alias| path::strip_folder(file, alias).is_some())
+        };
+        let is_outside =
+            |file: &&String| (file.starts_with('/') || path::escapes(file)) && !is_served(file);
+        files.iter().filter(is_outside).cloned().collect()
     }
 
     fn withheld_input(&self) -> Option<Unsupported> {
@@ -230,4 +236,35 @@ impl<'a> Session<'a> {
         let path = path::normalize(&path::join(&self.options.mounts.source, &file));
         Some(Unsupported::Input { path })
     }
+}
+
+/// The kind as outcomes name it.
+pub fn kind_of(toolchain: &Description) -> ToolchainKind {
+    match toolchain.kind {
+        Kind::Pack => ToolchainKind::Pack,
+        Kind::Native => ToolchainKind::Native,
+    }
+}
+
+fn refuse_triple(toolchain: &Description, options: &RunOptions) -> Option<Skip> {
+    let own = &toolchain.default_triple;
+    let is_other = options
+        .default_triple
+        .as_ref()
+        .is_some_and(|triple| triple != own);
+    (is_other && !toolchain.can(Ability::OtherDefaultTriple)).then(|| Skip {
+        reason: format!("only a pack can change its default triple, and this toolchain's is {own}"),
+        lacks: Lacks::default(),
+    })
+}
+
+fn lacks_of(cause: &Unsupported, toolchain: &Description) -> Lacks {
+    let mut lacks = Lacks::default();
+    match cause {
+        Unsupported::Tool { name } => lacks.tools.push(name.clone()),
+        Unsupported::Target { name } => lacks.targets.push(name.clone()),
+        Unsupported::Input { path } => lacks.inputs.push(path.clone()),
+        _ => lacks.native = toolchain.kind == Kind::Pack && cause.is_lifted_natively(),
+    }
+    lacks
 }

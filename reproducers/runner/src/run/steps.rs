@@ -26,6 +26,8 @@ struct Attempt {
     halt: Option<Halt>,
     doubt: Option<Unsupported>,
     changed: bool,
+    /// The bytes of text that its record holds.
+    size: u64,
 }
 
 struct Runner<'a> {
@@ -49,15 +51,23 @@ pub fn run(
         spent: Mutex::default(),
         kept: AtomicU64::default(),
     };
-    let mut finished = Finished::default();
+    let (mut finished, mut kept) = (Finished::default(), 0);
     while let rest @ [next, ..] = &lines[finished.steps.len()..] {
         let is_independent =
             |line: &&RunLine| parallel && !line.command.contains(&options.mounts.build);
+        // Attempts whose results did not stand do not count.
+        runner.kept.store(kept, Ordering::Relaxed);
         let attempts = match rest.iter().take_while(is_independent).count() {
             0 | 1 => vec![(runner.attempt(shell, next), None)],
             count => runner.attempt_all(shell, &rest[..count]),
         };
+        // Which line reaches the limit on output must not depend on which thread came first.
+        if attempts.len() > 1 && runner.kept.load(Ordering::Relaxed) > options.limits.output {
+            parallel = false;
+            continue;
+        }
         for (attempt, changed_copy) in attempts {
+            kept += attempt.size;
             let succeeded = attempt.step.ending.is_success();
             finished.steps.push(attempt.step);
             finished.doubt = finished.doubt.or(attempt.doubt);
@@ -99,6 +109,7 @@ impl Runner<'_> {
             halt: ran.exit.err(),
             doubt: ran.doubt,
             changed: ran.changed,
+            size,
         }
     }
 

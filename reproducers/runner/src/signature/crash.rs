@@ -13,7 +13,14 @@ const KEPT_FRAMES: usize = 16;
 const TELLING_FRAMES: usize = 3;
 
 /// The frames of dying itself.
-const DYING: [&str; 10] = [
+const DYING: [&str; 17] = [
+    "SignalHandler",
+    "CrashRecoverySignalHandler",
+    "__restore_rt",
+    "gsignal",
+    "pthread_kill",
+    "__pthread_kill",
+    "_nl_load_domain",
     "fatal_signal",
     "abort",
     "raise",
@@ -65,7 +72,7 @@ pub(super) fn read(program: &str, exit: Exit, outputs: &[&str]) -> Option<Cause>
         let is_vague = function.starts_with("run") || function.starts_with("operator");
         let site = match is_in_helper || is_vague || file.ends_with(".h") {
             true => &caller,
-            false => function,
+            false => &function,
         };
         let quoted = condition.split_once('"').map(|(_, rest)| rest);
         let quoted = quoted.and_then(|rest| Some(rest.rsplit_once('"')?.0.replace("\" \"", "")));
@@ -103,13 +110,27 @@ pub(super) fn read(program: &str, exit: Exit, outputs: &[&str]) -> Option<Cause>
     Some(cause)
 }
 
-/// The condition, file and function in `Assertion failed: CONDITION (FILE: FUNCTION: LINE)`.
-fn assertion(output: &str) -> Option<(&str, &str, &str)> {
+/// The condition, file and function in a pack's `Assertion failed: CONDITION (FILE: FUNCTION: LINE)`,
+/// or in glibc's ``PROGRAM: FILE:LINE: DECLARATION: Assertion `CONDITION' failed.``
+fn assertion(output: &str) -> Option<(&str, &str, String)> {
+    if let Some((before, after)) = output.rsplit_once(": Assertion `") {
+        let (condition, _) = after.split_once("' failed")?;
+        let mut places = before.lines().next_back()?.splitn(3, ": ").skip(1);
+        let (file, declaration) = (
+            places.next()?.rsplit_once(':')?.0,
+            frame_name(places.next()?),
+        );
+        let function = declaration
+            .rsplit("::")
+            .next()?
+            .trim_start_matches(['*', '&']);
+        return Some((condition, path::file_name(file), function.to_owned()));
+    }
     let text = output.rsplit_once("Assertion failed: ")?.1.lines().next()?;
     let (text, _line) = text.rsplit_once(": ")?;
     let (text, function) = text.rsplit_once(": ")?;
     let (condition, file) = text.rsplit_once(" (")?;
-    Some((condition, path::file_name(file), function))
+    Some((condition, path::file_name(file), function.to_owned()))
 }
 
 /// The message and file in `MESSAGE\nUNREACHABLE executed at FILE:LINE!`.
@@ -197,9 +218,9 @@ fn stack(dump: &str) -> CrashReport {
             line.strip_prefix('#').and_then(|it| it.split_once(' '))
             && depth.parse::<u32>().is_ok()
         {
-            let name = frame_name(frame);
+            let name = frame_name(without_location(frame));
             let is_dying = DYING.iter().any(|start| name.starts_with(start));
-            if !is_dying && report.frames.last() != Some(&name) {
+            if !is_dying && !name.is_empty() && report.frames.last() != Some(&name) {
                 report.frames.push(name);
             }
             if report.frames.len() == KEPT_FRAMES {
@@ -208,6 +229,14 @@ fn stack(dump: &str) -> CrashReport {
         }
     }
     report
+}
+
+/// A native frame is an address, a function if it is known, and then a library or a source file.
+fn without_location(frame: &str) -> &str {
+    let Some((_, rest)) = frame.strip_prefix("0x").and_then(|it| it.split_once(' ')) else {
+        return frame;
+    };
+    rest.rsplit_once(' ').map_or("", |(function, _)| function)
 }
 
 /// A demangled function without its return type, template arguments and parameters.

@@ -157,8 +157,8 @@ proptest! {
 }
 
 /// What the bundle holds and lacks, and its status away from `folder`.
-fn pack(folder: &Path, test: &str, includes: &[&str]) -> Option<(Vec<String>, Status)> {
-    let (toolchain, options) = (repro_testkit::driver_toolchain()?, RunOptions::default());
+fn pack(folder: &Path, test: &str, includes: &[&str]) -> (Vec<String>, Status) {
+    let (toolchain, options) = (repro_testkit::toolchain("22"), RunOptions::default());
     let includes = Vec::from_iter(includes.iter().map(|file| folder.join(file)));
     let test = Test::locate(&folder.join(test)).unwrap();
     let pack = || Bundle::pack(&test, &includes, &toolchain, &options).unwrap();
@@ -180,14 +180,13 @@ fn pack(folder: &Path, test: &str, includes: &[&str]) -> Option<(Vec<String>, St
         .missing
         .iter()
         .map(|name| format!("no {name}"));
-    Some((files.chain(missing).collect(), outcome.status))
+    (files.chain(missing).collect(), outcome.status)
 }
 
 #[track_caller]
 fn check_packed(folder: &Path, test: &str, includes: &[&str], files: &str, status: Status) {
-    if let Some((packed, packed_status)) = pack(folder, test, includes) {
-        assert_eq!((packed.join(", ").as_str(), packed_status), (files, status));
-    }
+    let (packed, packed_status) = pack(folder, test, includes);
+    assert_eq!((packed.join(", ").as_str(), packed_status), (files, status));
 }
 
 #[test]
@@ -290,4 +289,59 @@ fn takes_nothing_from_outside_unless_told() {
         "link.c, no link",
         Status::Unsupported,
     );
+}
+
+#[test]
+fn hidden_files_outside_a_suite_must_be_included() {
+    let folder = tempfile::tempdir().unwrap();
+    let files = [
+        ("named.c", "// RUN: true %if absent %{%S/.ssh%} %S/data"),
+        ("read.c", "// RUN: cat %S/.env"),
+        (".ssh/id", ""),
+        (".env", ""),
+        ("data/a", ""),
+        ("data/.token", ""),
+    ];
+    write_files(folder.path(), &files);
+    check_packed(
+        folder.path(),
+        "named.c",
+        &[],
+        "data/a, named.c, no .ssh",
+        Status::Pass,
+    );
+    check_packed(
+        folder.path(),
+        "read.c",
+        &[],
+        "read.c, no .env",
+        Status::Unsupported,
+    );
+    check_packed(
+        folder.path(),
+        "read.c",
+        &[".env"],
+        ".env, read.c",
+        Status::Pass,
+    );
+}
+
+#[test]
+fn an_included_folder_serves_every_path_in_it() {
+    let temporary = tempfile::tempdir().unwrap();
+    let folder = &temporary.path().canonicalize().unwrap();
+    let test = format!("RUN: cat {0}/inc/sub/b {0}/inc/a", folder.display());
+    write_files(
+        folder,
+        &[("t/x.test", &test), ("inc/a", ""), ("inc/sub/b", "")],
+    );
+    for includes in [&["inc"][..], &["inc", "inc/sub"], &["inc/sub", "inc"]] {
+        check_packed(
+            folder,
+            "t/x.test",
+            includes,
+            "inc/a, inc/sub/b, t/x.test",
+            Status::Pass,
+        );
+    }
 }

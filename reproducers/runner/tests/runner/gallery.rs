@@ -15,6 +15,7 @@ fn assert_explained(example: &Example, outcome: &Outcome) {
 }
 
 #[test]
+#[ignore = "needs the packs of a mirror"]
 fn every_example_has_its_expected_outcomes() {
     let expectations = || {
         let examples = gallery::examples().iter();
@@ -27,10 +28,7 @@ fn every_example_has_its_expected_outcomes() {
     };
     let names: std::collections::BTreeSet<_> =
         expectations().map(|(_, it)| &it.toolchain).collect();
-    for toolchain in names
-        .into_iter()
-        .filter_map(|name| repro_testkit::toolchain(name))
-    {
+    for toolchain in names.into_iter().map(|name| repro_testkit::toolchain(name)) {
         for (example, expected) in
             expectations().filter(|(_, it)| it.toolchain == toolchain.description().name)
         {
@@ -54,9 +52,7 @@ fn every_example_has_its_expected_outcomes() {
 
 #[test]
 fn the_first_example_fails_on_any_recent_clang() {
-    let Some(toolchain) = repro_testkit::driver_toolchain() else {
-        return;
-    };
+    let toolchain = repro_testkit::toolchain("22");
     let example = &gallery::examples()[0];
     let outcome = run(&example.bundle().test(), &toolchain, &RunOptions::default()).unwrap();
     let expected = if toolchain.description().major() > 20 {

@@ -1,5 +1,6 @@
 mod bundle;
 mod gallery;
+mod jail;
 mod rocm;
 mod running;
 mod support;

@@ -64,9 +64,7 @@ fn clang_finds_what_the_manual_says() {
     let without_daz = Layout::new(definition).unwrap();
 
     for (column, release) in ["19", "22"].into_iter().enumerate() {
-        let Some(toolchain) = repro_testkit::toolchain(release) else {
-            continue;
-        };
+        let toolchain = repro_testkit::toolchain(release);
         for (names, flags, expected) in table {
             for name in names.split(' ') {
                 let found = detect(&toolchain, &Layout::builtin(name).unwrap(), flags);
@@ -82,10 +80,7 @@ fn clang_finds_what_the_manual_says() {
 
 #[test]
 fn a_device_compile_links_the_empty_libraries_without_a_word() {
-    for toolchain in ["19", "22"]
-        .into_iter()
-        .filter_map(repro_testkit::toolchain)
-    {
+    for toolchain in ["19", "22"].into_iter().map(repro_testkit::toolchain) {
         let layout = Layout::builtin("6.4").unwrap();
         let outcome = compile(&toolchain, &layout, "-nogpuinc --cuda-device-only", KERNEL);
         assert_eq!(
@@ -96,10 +91,9 @@ fn a_device_compile_links_the_empty_libraries_without_a_word() {
 }
 
 #[test]
+#[ignore = "needs the packs of a mirror"]
 fn what_a_layout_lacks_is_unsupported_and_named() {
-    let Some(toolchain) = repro_testkit::toolchain("22") else {
-        return;
-    };
+    let toolchain = repro_testkit::toolchain("22");
     let layout = Layout::builtin("6.4").unwrap();
     let sine = "extern \"C\" __attribute__((device)) float __ocml_sin_f32(float);\n\
                 __attribute__((global)) void k(float *p) { *p = __ocml_sin_f32(*p); }";
@@ -137,9 +131,7 @@ fn what_a_layout_lacks_is_unsupported_and_named() {
 
 #[test]
 fn a_bundles_layout_is_its_default_and_is_part_of_the_cache_key() {
-    let Some(toolchain) = repro_testkit::driver_toolchain() else {
-        return;
-    };
+    let toolchain = repro_testkit::toolchain("22");
     let folder = tempfile::tempdir().unwrap();
     let mut options = RunOptions {
         cache: Some(Cache::new(folder.path())),

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use repro_model::{Outcome, Status};
 use repro_runner::{Cache, RunError, RunOptions, Test, run};
+use repro_sandbox::fs::{FolderSource, LazyFolder, Node};
 use repro_sandbox::{Limits, Toolchain};
 
 use crate::support::{test_of, write_files};
@@ -19,21 +20,18 @@ fn run_limited(toolchain: &Arc<Toolchain>, name: &str, text: &str, limits: Limit
     run(&test_of(&[(name, text)]), toolchain, &options).unwrap()
 }
 
-/// Runs a test on LLVM 22, if that is on offer.
-fn outcome(name: &str, text: &str) -> Option<Outcome> {
-    Some(run_limited(
-        &repro_testkit::toolchain("22")?,
+fn outcome(name: &str, text: &str) -> Outcome {
+    run_limited(
+        &repro_testkit::toolchain("22"),
         name,
         text,
         Limits::default(),
-    ))
+    )
 }
 
 #[track_caller]
 fn check(name: &str, text: &str, status: Status, message: &str) {
-    let Some(outcome) = outcome(name, text) else {
-        return;
-    };
+    let outcome = outcome(name, text);
     let said = outcome
         .reason
         .clone()
@@ -65,7 +63,7 @@ fn verdicts_come_from_filecheck() {
     );
     check(
         "t.ll",
-        &test("CHECK: movl $42\n; XFAIL: asserts"),
+        &test("CHECK: movl $42\n; XFAIL: system-linux"),
         Status::Xpass,
         "",
     );
@@ -75,12 +73,12 @@ fn verdicts_come_from_filecheck() {
         Status::Pass,
         "",
     );
-    if let Some(outcome) = outcome("t.ll", &format!("\u{feff}{}", test("CHECK: movl $42"))) {
-        assert_eq!((outcome.status, outcome.notes.len()), (Status::Pass, 1));
-    }
+    let outcome = outcome("t.ll", &format!("\u{feff}{}", test("CHECK: movl $42")));
+    assert_eq!((outcome.status, outcome.notes.len()), (Status::Pass, 1));
 }
 
 #[test]
+#[ignore = "needs the packs of a mirror"]
 fn a_missing_target_or_tool_is_unsupported_behind_anything() {
     for wrapper in [
         "{}",
@@ -122,14 +120,13 @@ fn a_missing_target_or_tool_is_unsupported_behind_anything() {
 }
 
 #[test]
+#[ignore = "needs the packs of a mirror"]
 fn crashes_look_native() {
     for (pragma, signal) in [("crash", 4), ("assert", 6), ("overflow_stack", 11)] {
-        let Some(outcome) = outcome(
+        let outcome = outcome(
             "t.c",
             &format!("// RUN: %clang_cc1 %s\n#pragma clang __debug {pragma}\n"),
-        ) else {
-            return;
-        };
+        );
         let step = &outcome.steps[0];
         assert_eq!(
             (outcome.status, step.ending.signal),
@@ -161,9 +158,7 @@ fn crashes_look_native() {
 
 #[test]
 fn each_limit_ends_a_real_tool() {
-    let Some(clang) = repro_testkit::driver_toolchain() else {
-        return;
-    };
+    let clang = repro_testkit::wasm_clang();
     let doubling = String::from_iter((1..50).map(|n| format!("#define M{n} M{0} M{0}\n", n - 1)));
     let check = |text: &str, limits, status, reason: &str| {
         let outcome = run_limited(&clang, "t.cpp", text, limits);
@@ -222,6 +217,7 @@ fn a_tool_that_starts_itself_reaches_the_depth_limit() {
 }
 
 #[test]
+#[ignore = "needs the packs of a mirror"]
 fn tools_see_a_fixed_world() {
     let text = "// RUN: env | FileCheck --check-prefix=ENV --implicit-check-not=CARGO %s\n// ENV: HOME=/home/user\n\
                 // RUN: not cat /etc/passwd\n\
@@ -230,10 +226,9 @@ fn tools_see_a_fixed_world() {
 }
 
 #[test]
+#[ignore = "needs the packs of a mirror"]
 fn one_digest_however_many_jobs() {
-    let Some(toolchain) = repro_testkit::toolchain("22") else {
-        return;
-    };
+    let toolchain = repro_testkit::toolchain("22");
     let text = format!(
         "; RUN: llc < %s | grep 42\n; RUN: %clang -### --target=x86_64-linux %s\n; RUN: opt -time-passes -passes=dce %s -o /dev/null\n\
          ; RUN: llc %s -o relative.s\n; RUN: grep 42 relative.s\n; RUN: cd ..\n; RUN: pwd\n; RUN: false\n; RUN: llc < %s{FUNCTION}"
@@ -254,9 +249,7 @@ fn one_digest_however_many_jobs() {
 
 #[test]
 fn the_cache_notices_every_input() {
-    let Some(toolchain) = repro_testkit::driver_toolchain() else {
-        return;
-    };
+    let toolchain = repro_testkit::toolchain("22");
     let (folder, cache) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
     let options = RunOptions {
         cache: Some(Cache::new(cache.path())),
@@ -300,10 +293,9 @@ fn the_cache_notices_every_input() {
 }
 
 #[test]
+#[ignore = "needs the packs of a mirror"]
 fn a_quick_start_gives_the_same_outcome_and_leaves_nothing_broken() {
-    let Some(optimized) = repro_testkit::toolchain("16") else {
-        return;
-    };
+    let optimized = repro_testkit::pack("16");
     let folder = repro_testkit::store()
         .folder(&optimized.description().name)
         .unwrap();
@@ -340,4 +332,66 @@ fn a_quick_start_gives_the_same_outcome_and_leaves_nothing_broken() {
         expected
     );
     assert_eq!(again.is_unoptimized(), cfg!(target_arch = "x86_64"));
+}
+
+#[test]
+fn the_cache_holds_what_the_run_read_even_if_that_changed_meanwhile() {
+    let toolchain = repro_testkit::toolchain("22");
+    let (folder, cache) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let options = RunOptions {
+        cache: Some(Cache::new(cache.path())),
+        ..RunOptions::default()
+    };
+    write_files(
+        folder.path(),
+        &[
+            ("t.test", "RUN: grep good %S/in && cat %S/later"),
+            ("in", "good"),
+        ],
+    );
+    let located = Test::locate(&folder.path().join("t.test")).unwrap();
+    let source = Spoiler(located.source.clone(), folder.path().join("in"));
+    let test = Test {
+        source: Node::Lazy(LazyFolder::new(source)),
+        ..located
+    };
+    assert_eq!(
+        run(&test, &toolchain, &options).unwrap().status,
+        Status::Pass
+    );
+    assert_eq!(
+        run(&test, &toolchain, &options).unwrap().status,
+        Status::Fail
+    );
+}
+
+/// A folder in which looking for `later` changes another file.
+struct Spoiler(Node, std::path::PathBuf);
+
+impl FolderSource for Spoiler {
+    fn names(&self) -> std::io::Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    fn child(&self, name: &str) -> std::io::Result<Option<Node>> {
+        match name {
+            "later" => std::fs::write(&self.1, "poor").map(|()| Some(Node::file(""))),
+            _ => self.0.try_child(name),
+        }
+    }
+}
+
+#[test]
+fn a_tests_name_may_hold_anything() {
+    let text = "; RUN: opt -S %s -o %t && FileCheck '%s' < \"%t\" && cat %S/%basename_t\n; CHECK: ret i32 42";
+    for name in [
+        "t (1).ll",
+        "my test.ll",
+        "it's.ll",
+        "a\"b.ll",
+        "$HOME;*.ll",
+        "%t/100%s.ll",
+    ] {
+        check(name, &format!("{text}{FUNCTION}"), Status::Pass, "");
+    }
 }

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use super::pace::Pace;
 use crate::fs::{FileSystem, FsError, path};
 use crate::process::Launch;
-use crate::step::Step;
+use crate::step::StepState;
 use crate::{Halt, Limit, Unsupported};
 
 /// A utility's exit code, or why it gave up.
@@ -21,7 +21,7 @@ pub enum Failure {
 pub struct Call<'a> {
     pub name: &'static str,
     pub arguments: Vec<String>,
-    pub step: &'a Arc<Step>,
+    pub step: &'a Arc<StepState>,
     pub launch: Launch,
     pub pace: Pace,
 }
@@ -35,7 +35,7 @@ pub struct Options {
 }
 
 impl<'a> Call<'a> {
-    pub fn new(name: &'static str, step: &'a Arc<Step>, launch: Launch) -> Self {
+    pub fn new(name: &'static str, step: &'a Arc<StepState>, launch: Launch) -> Self {
         Self {
             name,
             arguments: launch.arguments.iter().skip(1).cloned().collect(),

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use self::call::{Call, Failure, Status};
 use super::run_script;
 use crate::process::{Exit, Launch};
-use crate::step::Step;
+use crate::step::StepState;
 use crate::{Halt, Unsupported};
 
 type Utility = fn(&mut Call) -> Status;
@@ -64,7 +64,7 @@ pub fn names() -> impl Iterator<Item = &'static str> {
     UTILITIES.iter().map(|(name, _)| *name)
 }
 
-pub fn run(step: &Arc<Step>, name: &str, launch: Launch) -> Result<Exit, Halt> {
+pub fn run(step: &Arc<StepState>, name: &str, launch: Launch) -> Result<Exit, Halt> {
     let (name, utility) = (UTILITIES.iter().find(|(known, _)| *known == name))
         .ok_or_else(|| Unsupported::HostProgram { name: name.into() })?;
     let mut call = Call::new(name, step, launch);

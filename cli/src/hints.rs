@@ -1,0 +1,41 @@
+//! What to type next when a test cannot run.
+
+use repro_model::{Lacks, Outcome};
+use repro_sandbox::Toolchain;
+use repro_sandbox::shell::quote;
+use repro_toolchain::Store;
+
+use crate::terminal::{plain, say};
+
+/// `command` is the words after `repro` that name the test, such as `run a.ll`.
+pub fn print(store: &Store, toolchain: &Toolchain, outcome: &Outcome, command: &[String]) {
+    let Lacks {
+        tools,
+        targets,
+        inputs,
+        native,
+    } = &outcome.lacks;
+    let lacks_part = !tools.is_empty() || !targets.is_empty();
+    let other =
+        (lacks_part || *native).then(|| store.native_with(toolchain.description(), tools, targets));
+    if let Some(other) = other
+        .flatten()
+        .filter(|other| other.name != outcome.toolchain)
+    {
+        let words = Vec::from_iter(command.iter().map(|word| quote(word))).join(" ");
+        say!(
+            "\nA native release has what it needs:\n  repro {} -t native-{}",
+            plain(&words),
+            other.major()
+        );
+    }
+    if let Some(pack) = toolchain.pack_manifest().filter(|_| lacks_part) {
+        let command = repro_toolchain::build_command(pack, tools, targets);
+        say!("\nThis builds a pack that has it:\n  {}", plain(&command));
+    }
+    if !inputs.is_empty() {
+        say!(
+            "\n`repro pack --include PATH` adds a hidden file, or one from outside the test's source tree."
+        );
+    }
+}

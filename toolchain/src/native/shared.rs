@@ -1,0 +1,73 @@
+//! What every native toolchain may need beside LLVM: a C library, headers, Python and the jail.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use repro_sandbox::{Mount, NativeFiles, Part};
+
+use super::fetcher::{Fetcher, Recipe};
+use super::lock::{LOCK, Packages};
+use super::placement::{self, Placement};
+use crate::Result;
+
+pub const OWNERS: [&str; 3] = [SYSTEM, PYTHON, BUBBLEWRAP];
+const SYSTEM: &str = "system";
+const PYTHON: &str = "python";
+const BUBBLEWRAP: &str = "bubblewrap";
+
+/// `has_c_library` says that the toolchain brings one to run on.
+pub fn files(
+    fetcher: &Fetcher,
+    parts: &BTreeSet<Part>,
+    has_c_library: bool,
+) -> Result<NativeFiles> {
+    let view = |owner, packages: &[&'static Packages], placement: Placement| {
+        let packages = packages.iter().copied().flatten().collect();
+        fetcher.view(
+            &Recipe {
+                owner,
+                packages,
+                placement,
+            },
+            |_| Ok(()),
+        )
+    };
+    let (shared, mut files) = (&LOCK.shared, NativeFiles::default());
+    if parts.contains(&Part::Headers) {
+        let root = view(
+            SYSTEM,
+            &[&shared.system, &shared.headers],
+            placement::system,
+        )?;
+        let places = ["lib64", "usr/lib64", "usr/lib", "usr/include", "usr/bin/ld"];
+        files
+            .mounts
+            .extend(places.map(|at| mount(root.join(at), &format!("/{at}"))));
+    } else if !has_c_library {
+        let root = view(SYSTEM, &[&shared.system], placement::system)?;
+        files.mounts.push(mount(root.join("lib64"), "/lib64"));
+    }
+    if parts.contains(&Part::Python) {
+        files.mounts.push(mount(
+            view(PYTHON, &[&shared.python], placement::program)?,
+            "/opt/python",
+        ));
+        files
+            .mounts
+            .extend(["python", "python3"].map(|name| Mount::Link {
+                at: format!("/usr/bin/{name}"),
+                target: "/opt/python/bin/python3".to_owned(),
+            }));
+    }
+    // The host's own comes first, since a security module may allow namespaces only to that one.
+    files.bubblewrap = Some(match which::which("bwrap") {
+        Ok(own) => own,
+        Err(_) => view(BUBBLEWRAP, &[&shared.bubblewrap], placement::program)?.join("bin/bwrap"),
+    });
+    Ok(files)
+}
+
+pub fn mount(host: PathBuf, at: &str) -> Mount {
+    let at = at.to_owned();
+    Mount::Host { host, at }
+}
