@@ -1,10 +1,10 @@
 # shellcheck shell=bash
-# Sourced by first-run and test: builds repro, and gets the starter unless REPRO_MIRROR names a mirror.
+# Sourced by the other scripts: says what the host lacks, and builds repro.
 
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-# The tests use this same build. Its dependencies, wasmtime among them, are optimized.
+# The tests use this same build. Its hot dependencies, wasmtime among them, are optimized.
 repro=${CARGO_TARGET_DIR:-target}/debug/repro
 
 phase() {
@@ -15,40 +15,51 @@ phase() {
   echo "==> $title: $((SECONDS - start)) s" >&2
 }
 
+has() {
+  command -v "$@" >/dev/null
+}
+
 as_root() {
   if ((EUID == 0)); then "$@"; else sudo "$@"; fi
 }
 
+# Installs packages by their names in Debian. Fails where that cannot be done.
 install_packages() {
-  as_root apt-get -qq update
+  has apt-get || return
+  echo "==> Installing with apt, as root: $*" >&2
+  as_root apt-get -qq update || true
   as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -y --no-install-recommends install "$@" >/dev/null
 }
 
-set_up() {
-  local needs=(cc:build-essential npm:npm) packages=() need
-  [[ ${REPRO_MIRROR:-} ]] || needs+=(clang-22:clang-22 wasm-ld-22:lld-22 llc-22:llvm-22 cmake:cmake
-    ninja:ninja-build python3:python3 xz:xz-utils)
-  for need in "${needs[@]}"; do
-    command -v "${need%:*}" >/dev/null || packages+=("${need#*:}")
-  done
-  if ! command -v cargo >/dev/null; then
+# Tries to supply each absent PROGRAM:PACKAGE, and fails if one stays absent.
+provide() {
+  local need packages=()
+  for need; do has "${need%:*}" || packages+=("${need#*:}"); done
+  ((${#packages[@]} == 0)) || install_packages "${packages[@]}" || {
+    echo "These packages are missing, by their names in Debian: ${packages[*]}" >&2
+    return 1
+  }
+}
+
+# Sets `jail` to yes or no, before the build takes its minutes.
+check_host() {
+  has cargo || {
     echo "cargo is missing. Install Rust 1.95 or newer first." >&2
     return 2
+  }
+  provide cc:build-essential npm:npm
+  jail=no
+  if [[ $(uname -sm) != "Linux x86_64" ]]; then
+    echo "Native releases need x86-64 Linux, so only packs will run here." >&2
+  elif if has bwrap; then bwrap --unshare-all --ro-bind / / true; else unshare --user --map-root-user true; fi; then
+    jail=yes
+  else
+    echo "This host forbids the namespaces that the jail needs, so only packs will run here. See docs/native.md." >&2
   fi
+  export jail
+}
 
-  {
-    echo "The first time, this takes up to 15 minutes on two cores. It will:"
-    ((${#packages[@]} == 0)) || echo "  - install with apt, as root: ${packages[*]}"
-    echo "  - build repro with cargo, in this folder (most of that time)"
-    if [[ ${REPRO_MIRROR:-} ]]; then
-      echo "  - take toolchains from the mirror that REPRO_MIRROR names"
-    else
-      echo "  - fetch YoWASP's clang with npm (27 MB) and LLVM 22's source with apt (200 MB), build"
-      echo "    FileCheck, and keep them in ${REPRO_HOME:-your data and cache folders, under repro} (3 minutes)"
-    fi
-  } >&2
-
-  ((${#packages[@]} == 0)) || phase "Installing Debian packages" install_packages "${packages[@]}"
-  phase "Building repro" cargo build --workspace --locked
-  [[ ${REPRO_MIRROR:-} ]] || phase "Getting the starter toolchain" "$repro" toolchain starter
+set_up() {
+  check_host
+  phase "Building repro, which takes about 5 minutes the first time" cargo build --workspace --locked
 }

@@ -1,5 +1,5 @@
-# Builds a pack for each LLVM release and publishes them as the assets of the `packs` release.
-# That release's download address is then a mirror: REPRO_MIRROR=SERVER/OWNER/REPO/releases/download/packs
+# Builds a pack for each LLVM release and publishes them, with the earlier packs, as a new GitHub release.
+# The latest release is then a mirror: REPRO_MIRROR=SERVER/OWNER/REPO/releases/latest/download
 name: Toolchain packs
 
 on:
@@ -70,6 +70,8 @@ jobs:
 
   publish:
     needs: build
+    # One release that fails to build does not hold back the others.
+    if: ${{ !cancelled() }}
     runs-on: ubuntu-latest
     permissions:
       contents: write
@@ -80,20 +82,24 @@ jobs:
       - uses: actions/download-artifact@v4
         with:
           pattern: mirror-*
-      - name: Merge the new packs into the published index
+      - name: Merge the new packs with the published ones
         run: |
-          gh release view packs >/dev/null ||
-            gh release create packs --title "Toolchain packs" --notes "A mirror for repro." --latest=false
-          if gh release view packs --json assets --jq '.assets[].name' | grep -qx index.json; then
-            gh release download packs --pattern index.json --output published.json
-          else
-            echo '{"toolchains": []}' >published.json
-          fi
           mapfile -t indexes < <(find . -name index.json)
+          test "${#indexes[@]}" -gt 0
+          mkdir assets
+          last=$(gh release list --exclude-drafts --json tagName \
+            --jq 'map(.tagName | select(startswith("packs")))[0] // empty')
+          if [ -n "$last" ]; then
+            gh release download "$last" --dir published
+            indexes+=(published/index.json)
+          fi
           jq --slurp '{format: 1, toolchains: ([.[].toolchains[]] | unique_by(.file))}' \
-            "${indexes[@]}" published.json >merged.json
-          mv merged.json index.json
-      - name: Upload the packs, then the index that names them
+            "${indexes[@]}" >assets/index.json
+          for index in "${indexes[@]}"; do
+            cp --update=none "$(dirname "$index")"/*.tar.zst assets
+          done
+      # A published release may be immutable, so each run makes its own. gh publishes it once all is uploaded.
+      - name: Publish them as the latest release
         run: |
-          find . -name '*.tar.zst' -exec gh release upload packs --clobber {} +
-          gh release upload packs --clobber index.json
+          gh release create "packs-$GITHUB_RUN_NUMBER.$GITHUB_RUN_ATTEMPT" assets/* \
+            --latest --title "Toolchain packs" --notes "A mirror for repro."

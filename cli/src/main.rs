@@ -13,6 +13,7 @@ mod progress;
 mod remote;
 mod report;
 mod service;
+mod summary;
 mod terminal;
 mod verdict;
 

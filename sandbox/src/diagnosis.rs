@@ -19,6 +19,22 @@ const NO_PROGRAM: [&str; 4] = [
     "Unable to find '",
 ];
 
+/// How a sanitizer says that it cannot work on this machine, and what it lacks.
+const NEEDS_OF_HOST: [(&str, &str); 3] = [
+    (
+        "requires a kernel with tagged address ABI",
+        "a kernel with tagged addresses",
+    ),
+    (
+        "Sanitizer: unexpected memory mapping",
+        "another layout of memory",
+    ),
+    (
+        "Shadow memory range interleaves",
+        "another layout of memory",
+    ),
+];
+
 pub fn examine(
     step: &StepState,
     toolchain: &Description,
@@ -30,6 +46,14 @@ pub fn examine(
         return Err(Unsupported::Limit {
             limit: Limit::Memory,
             value: step.limits.memory,
+        });
+    }
+    if let Some((_, name)) = NEEDS_OF_HOST
+        .iter()
+        .find(|(message, _)| stderr.contains(message))
+    {
+        step.raise_doubt(Unsupported::SystemCall {
+            name: name.to_string(),
         });
     }
     let targets = &toolchain.targets;

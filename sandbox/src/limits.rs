@@ -83,6 +83,10 @@ pub enum Unsupported {
     Starter {
         ability: String,
     },
+    /// A substitution or a feature that only the suite's own configuration has.
+    Setting {
+        what: String,
+    },
     /// Shell syntax, or an option of a utility, that lit's own shell does not have.
     Syntax {
         what: String,
@@ -169,6 +173,9 @@ impl fmt::Display for Unsupported {
             ),
             Self::SystemCall { name } => write!(f, "a tool needs {name}, which the sandbox lacks"),
             Self::Starter { ability } => write!(f, "the starter's clang cannot {ability}"),
+            Self::Setting { what } => {
+                write!(f, "the test fails here, but repro does not know {what}")
+            }
             Self::Syntax { what } => write!(f, "the sandbox's shell does not have {what}"),
             Self::Limit { limit, value } => {
                 let mebibytes = value >> 20;

@@ -119,6 +119,7 @@ pub fn is_ordinary(environment: &Environment) -> bool {
                 | "TMPDIR"
                 | "CLANG_NO_DEFAULT_CONFIG"
                 | "LD_LIBRARY_PATH"
+                | "LLD_IN_TEST"
                 | "LLD_VERSION"
                 | "LLVM_DISABLE_CRASH_REPORT"
                 | "LLVM_DISABLE_SYMBOLIZATION"

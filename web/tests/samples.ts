@@ -24,7 +24,7 @@ define ptr @next(ptr %p) {
 }
 `;
 
-/** Fails on any clang, the starter included. */
+/** Fails on any clang. */
 export const SUM = `// RUN: %clang -E -P %s | FileCheck %s
 #define TOTAL 41
 // CHECK: int total = 42;

@@ -1,7 +1,7 @@
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
@@ -13,8 +13,8 @@ use repro_runner::Test;
 
 use crate::context::{Context, RunFlags};
 use crate::exit::Exit;
-use crate::terminal::{self, plain, say};
-use crate::{output, progress};
+use crate::terminal::{self, say};
+use crate::{output, progress, summary};
 
 /// Run files or folders of tests, as llvm-lit does
 ///
@@ -29,8 +29,26 @@ pub struct Arguments {
     /// Print only failures
     #[arg(short, long)]
     quiet: bool,
-    /// Show the output of each test that fails
+    /// Leave out the line for each test that does not fail
     #[arg(short, long)]
+    succinct: bool,
+    /// Show the output of every test
+    #[arg(short = 'a', long)]
+    show_all: bool,
+    /// List the unsupported tests at the end
+    #[arg(long)]
+    show_unsupported: bool,
+    /// List the slowest tests at the end
+    #[arg(long)]
+    time_tests: bool,
+    /// Start no test after this many have failed
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    max_failures: Option<u32>,
+    /// Leave out the tests whose name matches
+    #[arg(long, value_name = "REGEX")]
+    filter_out: Option<Regex>,
+    /// Show the output of each test that fails
+    #[arg(short, long, overrides_with = "verbose")]
     verbose: bool,
     /// Run only the tests whose name matches
     #[arg(long, value_name = "REGEX")]
@@ -45,7 +63,8 @@ pub struct Arguments {
     flags: RunFlags,
 }
 
-const STARS: &str = "********************";
+/// A test's result, and why it is UNSUPPORTED if it is.
+type Finished = (Entry, Option<String>);
 
 pub fn main(arguments: Arguments) -> Result<Exit> {
     let started = Instant::now();
@@ -72,6 +91,10 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
         tests.retain(|(start, path)| filter.is_match(&start.sibling(path).name()));
         ensure!(!tests.is_empty(), "no test's name matches {filter}");
     }
+    if let Some(filter) = &arguments.filter_out {
+        tests.retain(|(start, path)| !filter.is_match(&start.sibling(path).name()));
+        ensure!(!tests.is_empty(), "every test's name matches {filter}");
+    }
     let claim = |path: &Option<PathBuf>, kind| {
         path.as_ref()
             .map(|path| output::claim(path, kind))
@@ -96,15 +119,21 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
         );
     }
     let bar = progress::bar(tests.len());
-    let finished = Mutex::new(0);
-    let run = |(start, path): &(&Test, String)| -> Result<Entry> {
+    let (finished, failures) = (Mutex::new(0), AtomicU32::new(0));
+    let run = |(start, path): &(&Test, String)| -> Result<Option<Finished>> {
+        if arguments
+            .max_failures
+            .is_some_and(|most| failures.load(Relaxed) >= most)
+        {
+            return Ok(None);
+        }
         let (test, started) = (start.sibling(path), Instant::now());
         let outcome = repro_runner::run(&test, &toolchain, &context.options)?;
         let mut entry = Entry {
             suite: test.suite.name.clone(),
             test: test.path_in_suite().to_owned(),
             status: outcome.status,
-            output: if outcome.status == Status::Pass {
+            output: if outcome.status == Status::Pass && !arguments.show_all {
                 String::new()
             } else {
                 report::output(&outcome)
@@ -114,17 +143,23 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
         let mut finished = finished.lock().expect("nothing panics under this lock");
         *finished += 1;
         bar.inc(1);
-        if entry.status.is_failure() || (bar.is_hidden() && !arguments.quiet) {
-            bar.suspend(|| print_entry(&entry, *finished, tests.len(), arguments.verbose));
+        let has_failed = entry.status.is_failure();
+        failures.fetch_add(has_failed.into(), Relaxed);
+        if has_failed
+            || arguments.show_all
+            || (bar.is_hidden() && !arguments.quiet && !arguments.succinct)
+        {
+            let with_output = arguments.show_all || (arguments.verbose && has_failed);
+            bar.suspend(|| summary::print_entry(&entry, *finished, tests.len(), with_output));
         }
         if !keeps_output {
             entry.output = String::new();
             // With no report to write and no reader, the other tests would run for nobody.
             terminal::delivered()?;
         }
-        Ok(entry)
+        Ok(Some((entry, outcome.reason)))
     };
-    let entries = context.pool.install(|| {
+    let results = context.pool.install(|| {
         tests
             .par_iter()
             .with_max_len(1)
@@ -134,7 +169,24 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
     drop(bar);
 
     let elapsed = started.elapsed();
-    print_summary(&entries, elapsed, arguments.quiet);
+    let (entries, reasons): (Vec<_>, Vec<_>) = results.into_iter().flatten().unzip();
+    if arguments.time_tests {
+        summary::print_slowest(&entries);
+    }
+    summary::print_counts(
+        &entries,
+        tests.len(),
+        elapsed,
+        arguments.quiet,
+        arguments.show_unsupported,
+    );
+    if !arguments.quiet {
+        let unsupported = entries
+            .iter()
+            .zip(&reasons)
+            .filter(|(it, _)| it.status == Status::Unsupported);
+        summary::print_reasons(unsupported.filter_map(|(_, reason)| reason.as_deref()));
+    }
     if let Some(file) = json {
         file.write(|out| {
             report::write_json(&entries, elapsed, toolchain.description().major(), out)
@@ -146,66 +198,4 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
     context.finish();
     let failed = entries.iter().any(|entry| entry.status.is_failure());
     Ok(if failed { Exit::Failure } else { Exit::Success })
-}
-
-fn print_entry(entry: &Entry, position: usize, total: usize, verbose: bool) {
-    let name = entry.name();
-    say!(
-        "{}: {} ({position} of {total})",
-        terminal::status(entry.status),
-        plain(&name)
-    );
-    if verbose && entry.status.is_failure() {
-        say!(
-            "{STARS} TEST '{}' FAILED {STARS}\n{}\n{STARS}",
-            plain(&name),
-            plain(&entry.output)
-        );
-    }
-}
-
-fn print_summary(entries: &[Entry], elapsed: Duration, quiet: bool) {
-    let mut groups = BTreeMap::<Status, Vec<&Entry>>::new();
-    for entry in entries
-        .iter()
-        .filter(|entry| !quiet || entry.status.is_failure())
-    {
-        groups.entry(entry.status).or_default().push(entry);
-    }
-    for (status, group) in groups.iter().filter(|(status, _)| status.is_failure()) {
-        say!("{STARS}\n{} Tests ({}):", heading(*status), group.len());
-        group
-            .iter()
-            .for_each(|entry| say!("  {}", plain(&entry.name())));
-        say!();
-    }
-    if !quiet {
-        say!("\nTesting Time: {:.2}s", elapsed.as_secs_f64());
-    }
-    say!("\nTotal Discovered Tests: {}", entries.len());
-    let width = groups
-        .keys()
-        .map(|status| heading(*status).len())
-        .max()
-        .unwrap_or(0);
-    for (status, group) in groups {
-        let share = 100.0 * group.len() as f64 / entries.len() as f64;
-        say!(
-            "  {:width$}: {} ({share:.2}%)",
-            heading(status),
-            group.len()
-        );
-    }
-}
-
-fn heading(status: Status) -> &'static str {
-    match status {
-        Status::Pass => "Passed",
-        Status::Xfail => "Expectedly Failed",
-        Status::Unsupported => "Unsupported",
-        Status::Unresolved => "Unresolved",
-        Status::Timeout => "Timed Out",
-        Status::Fail => "Failed",
-        Status::Xpass => "Unexpectedly Passed",
-    }
 }

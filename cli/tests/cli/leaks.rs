@@ -12,7 +12,7 @@ fn log(test: &str, command: &str) -> String {
 
 fn files(folder: &Path, arguments: &str) -> Value {
     let arguments = format!("import {arguments} -t {}", repro_testkit::name("22"));
-    support::json(folder, &arguments)["bundles"][0]["files"].take()
+    support::json(folder, &arguments)["bundles"][0]["files"].clone()
 }
 
 #[test]

@@ -7,5 +7,4 @@ mod native;
 mod service;
 mod support;
 mod toolchain;
-mod walk_through;
 mod writing;

@@ -146,7 +146,8 @@ fn a_failed_write_to_standard_output_is_an_error_and_a_closed_pipe_is_quiet() {
             .into());
         assert_eq!(status.code(), Some(code), "{arguments}");
         assert!(errors.contains("standard output: No space"), "{errors}");
-        let (status, errors) = run(std::io::pipe().unwrap().1.into());
+        let closed = std::io::pipe().unwrap().1;
+        let (status, errors) = run(closed.into());
         assert!(
             status.success() || status.signal() == Some(13),
             "{arguments}"

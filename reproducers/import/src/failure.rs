@@ -49,6 +49,12 @@ pub(crate) fn import(
         ),
     }));
     if !pairing.replaced.is_empty() {
+        if !repro_lit::has_profile(&test.suite) {
+            notes = vec![format!(
+                "the bundle runs the commands that the log shows, since repro does not know how {} is configured",
+                test.suite.name
+            )];
+        }
         test.source = Reach::Stranger(own_inputs(&test, &build)).limit(&test.source);
     }
     test.replaced_lines = pairing.replaced;

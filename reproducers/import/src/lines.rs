@@ -49,6 +49,15 @@ pub(crate) fn pair(test: &Test, build: &Build, commands: &[Command]) -> Pairing 
         trial.replaced_lines = usable
             .map(|(command, line)| (line, command.text.clone()))
             .collect();
+        let numbers = pairs()
+            .filter_map(|(command, line)| Some((command.line?, line)))
+            .collect();
+        if !repro_lit::has_profile(&test.suite) && !trial.replaced_lines.is_empty() {
+            // The file's own lines cannot be expanded here, so those that the log lacks do not run.
+            let mut replaced = BTreeMap::from_iter(runs.iter().map(|line| (*line, String::new())));
+            replaced.append(&mut trial.replaced_lines);
+            return Pairing { numbers, replaced };
+        }
         let theirs = script(&trial);
         trial.replaced_lines.retain(|&line, _| {
             theirs
@@ -56,9 +65,7 @@ pub(crate) fn pair(test: &Test, build: &Build, commands: &[Command]) -> Pairing 
                 .is_some_and(|theirs| meaning(theirs, line) != meaning(&own, line))
         });
         Pairing {
-            numbers: pairs()
-                .filter_map(|(command, line)| Some((command.line?, line)))
-                .collect(),
+            numbers,
             replaced: trial.replaced_lines,
         }
     });

@@ -57,10 +57,17 @@ pub(crate) fn find(
                 test.read(&test.path)
                     .is_none_or(|text| memchr::memmem::find(&text, file.as_bytes()).is_none())
             };
+            // The toolchain has its own headers and runtimes in place of those in the bot's build.
+            let is_searched = |file: &String| {
+                !repro_lit::has_profile(&test.suite)
+                    && ["-I", "-I ", "-L", "-L ", "-rpath,", "_PATH="]
+                        .iter()
+                        .any(|flag| command.contains(&format!("{flag}{file}")))
+            };
             missing.extend(
                 named_paths::on_host(command, &mounts)
                     .into_iter()
-                    .filter(is_new),
+                    .filter(|file| is_new(file) && !is_searched(file)),
             );
         }
         if outcome.status.is_failure() {

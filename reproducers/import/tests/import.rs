@@ -257,7 +257,7 @@ fn a_commit_is_read_without_touching_the_work_tree() {
     let error = Source::commit(checkout.path(), "--all")
         .unwrap_err()
         .to_string();
-    assert!(error.contains("no such commit"), "{error}");
+    assert!(error.contains("is not a commit"), "{error}");
 }
 
 #[test]
@@ -295,8 +295,8 @@ fn a_log_neither_writes_nor_reads_outside_the_source() {
 }
 
 #[test]
-fn a_test_that_runs_what_it_builds_is_refused_before_it_starts() {
-    let bench = Bench::driver();
+fn a_test_that_runs_what_it_builds_is_refused_by_a_pack_before_it_starts() {
+    let bench = Bench(repro_testkit::wasm_clang());
     let log = mail(&[(1, "/w/ibis/obj/bin/clang %s -o %t && env A=b %t")], "");
     let log = log.replace(
         "Exit Code: 1",
@@ -368,6 +368,7 @@ fn llds_archive_replays_its_link() {
     let bench = Bench::driver();
     let mut shell = repro_sandbox::Shell::new(repro_sandbox::Setup {
         toolchain: Some(bench.0.clone()),
+        parts: [repro_sandbox::Part::Lld].into(),
         ..Default::default()
     });
     let link = "cd /tmp && echo 'call absent' | llvm-mc -filetype=obj -o a.o && ld.lld a.o --reproduce=link.tar";

@@ -9,6 +9,8 @@ pub struct Directives {
     pub requires: Vec<String>,
     pub unsupported: Vec<String>,
     pub xfail: Vec<String>,
+    /// How many more times a failing test is tried.
+    pub retries: u32,
 }
 
 /// A directive's text, with its continuation lines joined.
@@ -29,12 +31,15 @@ pub enum DirectiveError {
     BareReturns,
     #[error("the test has more than {MAX_DIRECTIVES} directives")]
     TooMany,
+    #[error("'ALLOW_RETRIES:' needs a number")]
+    Retries,
     #[error("Test has unterminated '{keyword}' directive (with '\\') at line {line}")]
     Unterminated { keyword: &'static str, line: u32 },
 }
 
 const MAX_DIRECTIVES: usize = 100_000;
-const KEYWORDS: [&str; 7] = [
+const KEYWORDS: [&str; 8] = [
+    "ALLOW_RETRIES:",
     "RUN:",
     "XFAIL:",
     "REQUIRES:",
@@ -63,6 +68,13 @@ impl Directives {
                 continue;
             }
             let text = with_line_numbers(text.trim_end(), line);
+            let is_script = |keyword: &str| matches!(keyword, "RUN:" | "DEFINE:" | "REDEFINE:");
+            let interrupts = |(other, ..): &&(&str, _, _)| {
+                *other != keyword && is_script(other) && is_script(keyword)
+            };
+            if let Some(&(keyword, line, _)) = open.iter().find(interrupts) {
+                return Err(DirectiveError::Unterminated { keyword, line });
+            }
             let (first_line, text) = match open.iter().position(|(open, ..)| *open == keyword) {
                 Some(index) => {
                     let (_, first_line, start) = open.remove(index);
@@ -80,6 +92,9 @@ impl Directives {
                 .filter(|item| !item.is_empty());
             let items = items.map(String::from);
             match keyword {
+                "ALLOW_RETRIES:" => {
+                    directives.retries = text.trim().parse().or(Err(DirectiveError::Retries))?
+                }
                 "XFAIL:" => directives.xfail.extend(items),
                 "REQUIRES:" => directives.requires.extend(items),
                 "UNSUPPORTED:" => directives.unsupported.extend(items),

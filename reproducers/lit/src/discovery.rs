@@ -16,7 +16,7 @@ pub fn discover(source: &Node, suite: &Suite, start: &str, build: Build) -> Vec<
         .iter()
         .filter(|_| start != suite.folder)
     {
-        apply(&mut config, source.get(file));
+        apply(&mut config, source.get(file), file);
     }
     let mut tests = Vec::new();
     search(&folder, start, config, &mut tests);
@@ -24,7 +24,8 @@ pub fn discover(source: &Node, suite: &Suite, start: &str, build: Build) -> Vec<
 }
 
 fn search(folder: &Node, folder_path: &str, mut config: Config, tests: &mut Vec<String>) {
-    apply(&mut config, folder.child(crate::LOCAL_CONFIG));
+    let file = path::join(folder_path, crate::LOCAL_CONFIG);
+    apply(&mut config, folder.child(crate::LOCAL_CONFIG), &file);
     for (name, node) in folder.children() {
         if name.starts_with('.') || name == "Output" || config.excludes.contains(&name) {
             continue;
@@ -39,8 +40,8 @@ fn search(folder: &Node, folder_path: &str, mut config: Config, tests: &mut Vec<
 }
 
 /// A file that cannot be interpreted is reported by each of its tests.
-fn apply(config: &mut Config, file: Option<Node>) {
+fn apply(config: &mut Config, file: Option<Node>, path: &str) {
     if let Some(Node::File { content, .. }) = file {
-        let _ = config.apply_local(&content.read().unwrap_or_default());
+        let _ = config.apply_local(path, &content.read().unwrap_or_default());
     }
 }

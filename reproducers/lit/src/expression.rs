@@ -25,6 +25,16 @@ impl Expression {
         parsed.ok_or_else(|| format!("cannot read the expression '{}'", text.trim()))
     }
 
+    /// The features that it names in full.
+    pub fn names(&self) -> Vec<String> {
+        match self {
+            Self::Feature(name) => vec![name.clone()],
+            Self::Pattern(_) => Vec::new(),
+            Self::Not(inner) => inner.names(),
+            Self::All(parts) | Self::Any(parts) => parts.iter().flat_map(Self::names).collect(),
+        }
+    }
+
     pub fn holds(&self, features: &Features) -> bool {
         match self {
             Self::Feature(name) => name == "true" || features.contains(name),

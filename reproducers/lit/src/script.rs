@@ -1,13 +1,12 @@
 //! From a test's text to the commands that it runs on one build.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use repro_model::{Lacks, Mounts, Suite};
 use repro_sandbox::fs::path;
 use repro_sandbox::{llvm, shell};
 
-use crate::config::target_feature;
-use crate::{Build, Config, Directive, Directives, Expression, local_configs};
+use crate::{Build, Config, Directive, Directives, Expression, has_profile, local_configs};
 
 #[derive(Clone, Debug)]
 pub struct Script {
@@ -17,6 +16,9 @@ pub struct Script {
     /// Why the build or the configuration rules the test out, if it does.
     pub excluded: Option<Skip>,
     pub expects_failure: bool,
+    /// The first thing that the suite's profile does not know, and the line from which on it matters.
+    /// A failure there or later may be repro's own.
+    pub unknown: Option<(u32, String)>,
 }
 
 /// A RUN line after substitution.
@@ -49,8 +51,13 @@ impl Script {
     ) -> Result<Self, String> {
         let mut config = Config::of_suite(suite, build, mounts);
         let mut excluded = None;
-        for file in local_configs(suite, test_path) {
-            let applied = read(&file).map_or(Ok(()), |source| config.apply_local(&source));
+        // Only the suite's own Python could say where such a test runs, and the bot ran it.
+        let is_from_log = !has_profile(suite) && !replaced_lines.is_empty();
+        for file in local_configs(suite, test_path)
+            .into_iter()
+            .filter(|_| !is_from_log)
+        {
+            let applied = read(&file).map_or(Ok(()), |source| config.apply_local(&file, &source));
             let reason = match applied {
                 _ if config.unsupported => match &config.wanted_targets[..] {
                     [] => format!("{file} marks its folder unsupported"),
@@ -73,9 +80,10 @@ impl Script {
             lines: Vec::new(),
             excluded,
             expects_failure: false,
+            unknown: None,
         };
         // As in lit, a test that is ruled out is not faulted for its text.
-        match script.read(test_path, replaced_lines, &text, mounts) {
+        match script.read(test_path, replaced_lines, &text, is_from_log) {
             Err(error) if script.excluded.is_none() => Err(error),
             _ => Ok(script),
         }
@@ -86,20 +94,27 @@ impl Script {
         test_path: &str,
         replaced_lines: &BTreeMap<u32, String>,
         text: &[u8],
-        mounts: &Mounts,
+        is_from_log: bool,
     ) -> Result<(), String> {
         self.directives = Directives::parse(text).map_err(|error| error.to_string())?;
+        if is_from_log {
+            (self.directives.requires, self.directives.unsupported) = Default::default();
+        }
         let Directives {
             requires,
             unsupported,
             xfail,
             script,
+            ..
         } = &self.directives;
         let features = &self.config.features;
         let select = |items: &[String], wanted: bool| -> Result<Vec<String>, String> {
             let mut selected = Vec::new();
             for item in items {
-                if (item == "*" || Expression::parse(item)?.holds(features)) == wanted {
+                if ((item == "*" && std::ptr::eq(items, &xfail[..]))
+                    || Expression::parse(item)?.holds(features))
+                    == wanted
+                {
                     selected.push(item.clone());
                 }
             }
@@ -111,15 +126,12 @@ impl Script {
         );
         self.expects_failure = !select(xfail, true)?.is_empty();
         if !missing.is_empty() {
-            let mentioned =
-                |name: &String| missing.split([' ', ',', '(', ')']).any(|word| word == name);
-            let targets = llvm::targets().filter(|target| {
-                let feature = target_feature(target);
-                mentioned(&feature) && !features.contains(&feature)
-            });
+            let targets = missing
+                .split([' ', ',', '(', ')'])
+                .flat_map(|name| self.config.targets_for(name));
             self.excluded.get_or_insert(Skip {
                 lacks: Lacks {
-                    targets: targets.map(String::from).collect(),
+                    targets: BTreeSet::from_iter(targets).into_iter().collect(),
                     ..Lacks::default()
                 },
                 reason: format!("the test requires {missing}"),
@@ -131,7 +143,12 @@ impl Script {
             });
         }
 
-        let mut substitutions = self.config.substitutions_for(test_path, mounts);
+        let conditions = unsupported.iter().chain(xfail).map(String::as_str);
+        self.unknown = unknown_feature(&self.config, conditions)
+            .filter(|_| !is_from_log)
+            .map(|what| (0, what));
+
+        let mut substitutions = self.config.substitutions_for(test_path);
         let mut size = 0;
         // A bot's version of the test may have had more RUN lines than this one.
         let last_run = script
@@ -148,7 +165,12 @@ impl Script {
                 Directive::Redefine(text) => substitutions.define(text, false).map_err(at_line)?,
                 Directive::Run(text) => {
                     let text = replaced_lines.get(line).unwrap_or(text);
-                    let command = substitutions.expand(text, features).map_err(at_line)?;
+                    let (command, unknown) =
+                        substitutions.expand(text, features).map_err(at_line)?;
+                    let unknown = unknown.map(|name| format!("the substitution {name}"));
+                    let unknown =
+                        unknown.or_else(|| unknown_feature(&self.config, conditions_in(text)));
+                    self.unknown = self.unknown.take().or(unknown.map(|what| (*line, what)));
                     if let Err(error @ shell::SyntaxError::Malformed(_)) = shell::parse(&command) {
                         return Err(at_line(error.to_string()));
                     }
@@ -182,6 +204,27 @@ impl Script {
         }
         Ok(())
     }
+}
+
+/// The conditions of a line's `%if`s.
+pub fn conditions_in(line: &str) -> impl Iterator<Item = &str> {
+    line.split("%if ")
+        .skip(1)
+        .filter_map(|rest| Some(rest.split_once("%{")?.0.trim()))
+}
+
+fn unknown_feature<'a>(
+    config: &Config,
+    conditions: impl Iterator<Item = &'a str>,
+) -> Option<String> {
+    let mut names = conditions.flat_map(|it| {
+        Expression::parse(it)
+            .map(|it| it.names())
+            .unwrap_or_default()
+    });
+    names
+        .find(|name| name != "true" && !config.knows(name))
+        .map(|name| format!("the feature {name}"))
 }
 
 /// The first line that executes what a compiler or linker wrote before it, and that file.

@@ -1,20 +1,26 @@
 //! Expands `%s`, `%clang`, `%if` and a test's own definitions.
 
+use std::sync::Arc;
+
 use repro_sandbox::shell;
 
+use crate::profile::Profile;
 use crate::{Expression, Features};
 
 /// Replacements, applied in order.
 #[derive(Clone, Debug, Default)]
 pub struct Substitutions(pub Vec<(Pattern, String)>);
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub enum Pattern {
     Text(String),
     /// A tool's name, where it is not part of a path, an option or a longer name.
     Tool(String),
     /// A name for a path, which stays one word whatever characters it has.
     Path(String),
+    /// The name of any of the profile's tools, as an argument. The value goes in front of it. A name
+    /// that starts a command stays as it is, since the shell finds the same file.
+    Arguments(Arc<Profile>),
 }
 
 /// Stands for `%%` while the others are expanded.
@@ -27,10 +33,6 @@ const MAX_NESTING: usize = 64;
 impl Substitutions {
     pub fn add(&mut self, name: impl Into<String>, value: impl Into<String>) {
         self.0.push((Pattern::Text(name.into()), value.into()));
-    }
-
-    pub fn add_tool(&mut self, name: &str, value: impl Into<String>) {
-        self.0.push((Pattern::Tool(name.to_owned()), value.into()));
     }
 
     pub fn add_path(&mut self, name: impl Into<String>, path: &str) {
@@ -54,10 +56,8 @@ impl Substitutions {
                     .all(|c| c.is_ascii_alphanumeric() || "-_:".contains(c))
         });
         let pattern = Pattern::Text(name.to_owned());
-        match (
-            self.0.iter().position(|(known, _)| *known == pattern),
-            is_new,
-        ) {
+        let is_named = |known: &Pattern| matches!(known, Pattern::Text(known) if known == name);
+        match (self.0.iter().position(|(known, _)| is_named(known)), is_new) {
             _ if !is_valid => {
                 return Err(format!("the name '{name}' is not of the form %{{name}}"));
             }
@@ -72,11 +72,26 @@ impl Substitutions {
         Ok(())
     }
 
-    pub fn expand(&self, line: &str, features: &Features) -> Result<String, String> {
+    /// The command, and the first thing in it that looks like a substitution and is none of these.
+    pub fn expand(
+        &self,
+        line: &str,
+        features: &Features,
+    ) -> Result<(String, Option<String>), String> {
+        let mut unknown = None;
         let escaped = line.replace("%%", PERCENT);
         let mut line = branches(&mut escaped.as_str(), features, 0)?;
         for (pattern, value) in &self.0 {
-            let (Pattern::Text(name) | Pattern::Tool(name) | Pattern::Path(name)) = pattern;
+            let name = match pattern {
+                Pattern::Text(name) | Pattern::Tool(name) | Pattern::Path(name) => name,
+                Pattern::Arguments(profile) => {
+                    line = with_tool_paths(&line, profile, value);
+                    continue;
+                }
+            };
+            if name == "%s" {
+                unknown = unknown.or_else(|| like_a_longer_name(&line));
+            }
             if !line.contains(name.as_str()) {
                 continue;
             }
@@ -101,8 +116,72 @@ impl Substitutions {
             }
             line = replaced + &line[copied..];
         }
-        Ok(line.trim().replace(PERCENT, "%"))
+        let unknown = unknown.or_else(|| {
+            names_in(&line)
+                .find(|it| it.len() > 2 && !it.starts_with("%{readfile"))
+                .map(String::from)
+        });
+        Ok((line.trim().replace(PERCENT, "%"), unknown))
     }
+}
+
+/// Each `%name` and `%{name` that starts a word or an option's value, outside quotes.
+fn names_in(line: &str) -> impl Iterator<Item = &str> {
+    let unquoted = line.split(['\'', '"']).step_by(2);
+    let words = unquoted.flat_map(|text| text.split([' ', '\t', '=']));
+    words.filter_map(|word| {
+        let name = word.strip_prefix('%')?.trim_start_matches('{');
+        let rest =
+            name.trim_start_matches(|it: char| it.is_ascii_alphanumeric() || "_-".contains(it));
+        name.starts_with(|first: char| first.is_ascii_alphabetic())
+            .then(|| &word[..word.len() - rest.len()])
+    })
+}
+
+/// A name that lit's one-letter substitutions would take for their own. Tests do add to `%t`, but
+/// hardly a word and an underscore.
+fn like_a_longer_name(line: &str) -> Option<String> {
+    let is_longer = |name: &&str| match name.as_bytes() {
+        [_, b's' | b'S' | b'p' | b'T', next, ..] => next.is_ascii_alphabetic(),
+        [_, b't', rest @ ..] => rest
+            .iter()
+            .position(|it| !it.is_ascii_lowercase())
+            .is_some_and(|at| at > 2 && rest[at] == b'_'),
+        _ => false,
+    };
+    names_in(line).find(is_longer).map(String::from)
+}
+
+fn with_tool_paths(line: &str, profile: &Profile, folder: &str) -> String {
+    let is_in_name = |it: char| it.is_alphanumeric() || "_-.".contains(it);
+    let (mut result, mut rest) = (String::new(), line);
+    while let Some(start) = rest.find(is_in_name) {
+        let end = rest[start..]
+            .find(|it| !is_in_name(it))
+            .map_or(rest.len(), |length| start + length);
+        let (name, after) = (&rest[start..end], &rest[end..]);
+        result += &rest[..start];
+        if profile.get("tool", name).is_some()
+            && stands_alone(&result, name, after)
+            && !starts_command(&result)
+        {
+            result += folder;
+        }
+        result += name;
+        rest = after;
+    }
+    result + rest
+}
+
+/// Whether a word that follows `before` is the name of a program to run.
+fn starts_command(before: &str) -> bool {
+    let command = before.rsplit(['|', '&', ';']).next().unwrap_or_default();
+    let mut words = command.split_whitespace().peekable();
+    let has_settings = command.split_whitespace().any(|word| word == "env");
+    let is_wrapper = |word: &str| {
+        matches!(word, "not" | "!" | "--crash" | "env") || (has_settings && word.contains('='))
+    };
+    (words.peek().is_none() || command.ends_with(char::is_whitespace)) && words.all(is_wrapper)
 }
 
 fn stands_alone(before: &str, name: &str, after: &str) -> bool {

@@ -4,8 +4,7 @@ use proptest::prelude::*;
 use repro_lit::{Build, Directive, Directives, Script};
 use repro_model::{Mounts, Suite};
 
-/// The commands, one to a line, or why there are none.
-fn script(text: &str, config: &str) -> String {
+fn read(text: &str, config: &str) -> Result<Script, String> {
     let mut read = |file: &str| Some(if file == "t.ll" { text } else { config }.to_owned().into());
     let build = Build {
         prefix: "/llvm".into(),
@@ -18,14 +17,19 @@ fn script(text: &str, config: &str) -> String {
         runs_programs: false,
     };
     let (suite, mounts) = (Suite::standalone(), Mounts::default());
-    match Script::of(
+    Script::of(
         &suite,
         "t.ll",
         &Default::default(),
         build,
         &mounts,
         &mut read,
-    ) {
+    )
+}
+
+/// The commands, one to a line, or why there are none.
+fn script(text: &str, config: &str) -> String {
+    match read(text, config) {
         Err(problem) => format!("unresolved: {problem}"),
         Ok(Script {
             excluded: Some(skip),
@@ -58,6 +62,14 @@ fn run_lines() {
         "RUN: a\rRUN: b\r",
         "unresolved: the test's lines end in a bare CR, which LLVM's tools cannot read; use LF or CRLF",
     );
+    check(
+        "RUN: a \\\nDEFINE: %{a} = 1\nRUN: b",
+        "unresolved: Test has unterminated 'RUN:' directive (with '\\') at line 1",
+    );
+    check(
+        "REQUIRES: *\nRUN: a",
+        "unresolved: cannot read the expression '*'",
+    );
     check("nothing", "unresolved: Test has no 'RUN:' line");
     check(
         "RUN: a \\",
@@ -77,7 +89,7 @@ fn substitutions() {
     );
     check(
         "RUN: %clang %clangxx %clang-x %llc_dwarf",
-        "1: /llvm/bin/clang /llvm/bin/clang --driver-mode=g++ %clang-x llc",
+        "1: /llvm/bin/clang /llvm/bin/clang --driver-mode=g++ %clang-x /llvm/bin/llc",
     );
     check(
         "RUN: a %if asserts %{b %if x %{c%} %else %{d%}%} %else %{e%} f",
@@ -92,6 +104,59 @@ fn substitutions() {
         "REDEFINE: %{a} = 1\nRUN: a",
         "unresolved: line 1 of t.ll: %{a} is redefined before it is defined",
     );
+}
+
+#[test]
+fn a_tool_gets_its_path_wherever_the_shell_would_not_find_it() {
+    check(
+        "RUN: env A=b not llvm-reduce --test FileCheck -opt a/opt opt.ll --x=llc | %llc_dwarf %std_cxx17-",
+        "1: env A=b not llvm-reduce --test /llvm/bin/FileCheck -opt a/opt opt.ll --x=/llvm/bin/llc | llc -std=c++2b",
+    );
+}
+
+#[test]
+fn what_the_profile_lacks_is_noted() {
+    for (text, unknown) in [
+        ("RUN: a %shared_lib", "1: the substitution %shared_lib"),
+        ("RUN: a\nRUN: b -x=%{flags}", "2: the substitution %{flags"),
+        ("RUN: a %target_flags", "1: the substitution %target_flags"),
+        ("RUN: a %if novel %{b%}", "1: the feature novel"),
+        ("XFAIL: novel\nRUN: a", "0: the feature novel"),
+        (
+            "UNSUPPORTED: asan, system-aix\nRUN: a %s.o %t1 %tmp %t_a %%x '%word' %d %{readfile:a}",
+            "",
+        ),
+    ] {
+        let script = read(text, "").unwrap();
+        assert_eq!(
+            String::from_iter(script.unknown.map(|(line, what)| format!("{line}: {what}"))),
+            unknown
+        );
+    }
+}
+
+#[test]
+fn a_configuration_may_define_functions_and_ask_in_vain_about_its_host() {
+    let config = r#"
+import subprocess
+from shlex import quote as q
+def has_gold(default=False):
+    try:
+        return subprocess.call(["gold"]) == 0
+    except OSError:
+        return default
+if not has_gold() and not re.match(r".*-zos", config.target_triple):
+    config.substitutions.append(("%x", f"{q('a b')} %s {'c'.lower()}" % os.path.join(config.llvm_src_root, "d")))
+"#;
+    assert_eq!(script("RUN: %x", config), "1: 'a b' /src/llvm/d c");
+    for hostile in [
+        "def f():\n f()\nf()".to_owned(),
+        format!("x = {}1", "-".repeat(60_000)),
+        "x = 'a'\nfor i in 'a b c d e f g h i j k l m n o p q r s t u v w'.split():\n x += x"
+            .to_owned(),
+    ] {
+        assert!(script("RUN: a", &hostile).contains("cannot interpret"));
+    }
 }
 
 #[test]

@@ -83,7 +83,7 @@ impl Test {
             }
             // One project alone: what lies beside it is no part of the source tree.
             Some((folder, name))
-                if matches!(name.as_str(), Suite::LLVM | Suite::CLANG)
+                if matches!(name.as_str(), Suite::LLVM | Suite::CLANG | "lld" | "MLIR")
                     && let Some(project) = folder.parent()
                     && let Some(root) = project.parent() =>
             {

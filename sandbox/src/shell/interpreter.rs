@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::glob;
-use super::parser::{Command, Connector, Redirection, SyntaxError, Word, parse};
+use super::parser::{Command, Connector, Dialect, Redirection, SyntaxError, Word, parse_as};
 use crate::fs::{FileKind, FsError, Open, path};
 use crate::process::{self, Environment, Exit, Launch};
 use crate::step::StepState;
@@ -18,6 +18,9 @@ pub struct Interpreter<'a> {
     pub state: Launch,
     pub folder_stack: Vec<String>,
     pub stages: Vec<Stage>,
+    dialect: Dialect,
+    /// How the last pipeline ended.
+    last: Exit,
     exited: bool,
 }
 
@@ -44,18 +47,29 @@ struct Unwrapped {
 
 const NOT_FOUND: Exit = Exit::Code(127);
 
-/// Runs a script's lines, as `sh` does.
-pub fn run_script(step: &Arc<StepState>, script: &str, launch: Launch) -> Result<Exit, Halt> {
+/// Runs a script's lines, as `sh FLAGS` does.
+pub fn run_script(
+    step: &Arc<StepState>,
+    script: &str,
+    flags: &str,
+    launch: Launch,
+) -> Result<Exit, Halt> {
+    if flags.contains(|flag| !matches!(flag, '-' | 'e' | 'u')) {
+        let what = format!("`sh {flags}`");
+        return Err(Unsupported::Syntax { what }.into());
+    }
     let depth = launch.depth + 1;
     let mut interpreter = Interpreter::new(step, Launch { depth, ..launch }, Vec::new());
-    let mut exit = Exit::SUCCESS;
-    for line in script.lines().map(str::trim) {
-        if !line.is_empty() && !line.starts_with('#') && !interpreter.exited {
-            exit = interpreter.run_line(line)?;
+    interpreter.dialect = Dialect::Sh {
+        stops: flags.contains('e'),
+    };
+    for line in script.lines() {
+        if !interpreter.exited {
+            interpreter.run_line(line)?;
             interpreter.stages.clear();
         }
     }
-    Ok(exit)
+    Ok(interpreter.last)
 }
 
 impl<'a> Interpreter<'a> {
@@ -65,6 +79,8 @@ impl<'a> Interpreter<'a> {
             state,
             folder_stack,
             stages: Vec::new(),
+            dialect: Dialect::Lit,
+            last: Exit::SUCCESS,
             exited: false,
         }
     }
@@ -75,32 +91,41 @@ impl<'a> Interpreter<'a> {
             let what = format!("lines of over {} MiB", process::MAX_ARGUMENTS >> 20);
             return Err(Unsupported::Syntax { what }.into());
         }
-        let list = match parse(line) {
+        let list = match parse_as(self.dialect, line) {
             Ok(list) => list,
-            Err(error @ SyntaxError::BashOnly(_)) => {
+            Err(error @ SyntaxError::Malformed(_)) if self.dialect == Dialect::Lit => {
+                return Ok(complain(&self.state.io, "shell", error, Exit::Code(1)));
+            }
+            Err(error) => {
                 let what = error.to_string();
                 return Err(Unsupported::Syntax { what }.into());
             }
-            Err(error) => return Ok(complain(&self.state.io, "shell", error, Exit::Code(1))),
         };
-        let mut exit = Exit::SUCCESS;
-        for (connector, pipeline) in &list.0 {
+        for (index, (connector, pipeline)) in list.0.iter().enumerate() {
             let wanted = match connector {
                 Connector::Always => true,
-                Connector::And => exit.is_success(),
-                Connector::Or => !exit.is_success(),
+                Connector::And => self.last.is_success(),
+                Connector::Or => !self.last.is_success(),
             };
             if wanted && !self.exited {
-                exit = self.run_pipeline(pipeline)?;
+                self.last = self.run_pipeline(pipeline)?;
+                let is_tested = pipeline[0].words[0].text == "!"
+                    || (list.0.get(index + 1)).is_some_and(|(next, _)| *next != Connector::Always);
+                let stops = self.dialect == Dialect::Sh { stops: true };
+                self.exited |= stops && !is_tested && !self.last.is_success();
             }
         }
-        Ok(exit)
+        Ok(self.last)
     }
 
-    /// The exit is that of the last command that failed, as with `pipefail`.
+    /// For sh the exit is the last command's. For lit it is that of the last one that failed.
     fn run_pipeline(&mut self, pipeline: &[Command]) -> Result<Exit, Halt> {
         let mut exit = Exit::SUCCESS;
         let mut io = self.state.io.clone();
+        if self.dialect != Dialect::Lit && pipeline.len() > 1 && pipeline[0].words[0].text == "!" {
+            let what = "`!` before a pipeline in a script".to_owned();
+            return Err(Unsupported::Syntax { what }.into());
+        }
         for (index, command) in pipeline.iter().enumerate() {
             let pipe = (index + 1 < pipeline.len()).then(|| Stream::pipe(self.step));
             io.stdout = pipe.clone().unwrap_or_else(|| self.state.io.stdout.clone());
@@ -131,7 +156,7 @@ impl<'a> Interpreter<'a> {
                 succeeded: result.is_success(),
                 piped,
             });
-            if !result.is_success() {
+            if !result.is_success() || self.dialect != Dialect::Lit {
                 exit = result;
             }
         }
@@ -168,7 +193,7 @@ impl<'a> Interpreter<'a> {
                 return Err((file.to_owned(), FsError::ListTooLong));
             }
             let content = String::from_utf8_lossy(&content);
-            result.extend([before, content.trim_end_matches('\n')]);
+            result.extend([before, &content]);
             text = after;
         }
         Ok(result + text)
@@ -298,7 +323,9 @@ impl<'a> Interpreter<'a> {
                 .retain(|name, _| !operands.contains(name)),
             "exit" => {
                 self.exited = true;
-                return Some(Ok(Exit::Code(first.parse::<i32>().unwrap_or(0) & 0xff)));
+                return Some(Ok(first
+                    .parse()
+                    .map_or(self.last, |code: i32| Exit::Code(code & 0xff))));
             }
             _ => return None,
         }

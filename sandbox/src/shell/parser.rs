@@ -50,8 +50,23 @@ pub enum SyntaxError {
     BashOnly(String),
 }
 
+/// Whose rules a line follows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    Lit,
+    /// A script's. With `stops`, as after `sh -e`, the first failure ends it.
+    Sh {
+        stops: bool,
+    },
+}
+
+/// Parses a RUN line.
 pub fn parse(line: &str) -> Result<List, SyntaxError> {
-    let mut lexer = Lexer(line.chars().peekable());
+    parse_as(Dialect::Lit, line)
+}
+
+pub fn parse_as(dialect: Dialect, line: &str) -> Result<List, SyntaxError> {
+    let mut lexer = Lexer(line.chars().peekable(), dialect);
     let mut list = List::default();
     let (mut connector, mut pipeline, mut command) =
         (Connector::Always, vec![], Command::default());
@@ -142,13 +157,14 @@ enum Token {
     Redirect(Option<u8>, &'static str),
 }
 
-struct Lexer<'a>(Peekable<Chars<'a>>);
+struct Lexer<'a>(Peekable<Chars<'a>>, Dialect);
 
 impl Lexer<'_> {
     fn next(&mut self) -> Result<Option<Token>, SyntaxError> {
         while self.0.next_if(|c| c.is_whitespace()).is_some() {}
         match self.0.peek() {
             None => Ok(None),
+            Some('#') if self.1 != Dialect::Lit => Ok(None),
             Some('|' | '&' | ';' | '<' | '>') => self.operator(None).map(Some),
             Some(_) => self.word().map(Some),
         }
@@ -195,9 +211,18 @@ impl Lexer<'_> {
             self.0.next();
             quoted |= matches!(next, '\'' | '"' | '\\');
             match next {
+                '\'' | '"' if self.1 != Dialect::Lit && !self.0.clone().any(|c| c == next) => {
+                    return Err(SyntaxError::BashOnly("quotes that span lines".into()));
+                }
                 '\'' => word.text.extend(self.0.by_ref().take_while(|c| *c != '\'')),
                 '"' => self.double_quoted(&mut word.text)?,
+                '\\' if self.1 != Dialect::Lit && self.0.peek().is_none() => {
+                    return Err(SyntaxError::BashOnly("continued lines".into()));
+                }
                 '\\' => word.text.extend(self.0.next()),
+                '(' | ')' | '{' | '~' if self.1 != Dialect::Lit => {
+                    return Err(SyntaxError::BashOnly(format!("`{next}`")));
+                }
                 _ => {
                     word.is_glob |= matches!(next, '*' | '?');
                     self.literal(next, &mut word.text)?;
@@ -228,6 +253,9 @@ impl Lexer<'_> {
                 Err(SyntaxError::BashOnly("command substitution".into()))
             }
             ('$', Some('{' | '?' | '@' | 'A'..='Z')) => {
+                Err(SyntaxError::BashOnly("variables".into()))
+            }
+            ('$', Some(next)) if self.1 != Dialect::Lit && !matches!(next, ' ' | '"') => {
                 Err(SyntaxError::BashOnly("variables".into()))
             }
             _ => {

@@ -62,7 +62,9 @@ impl Executor for Programs {
             let name = path::file_name(&launch.path).to_owned();
             self.run_tool(step, &name, launch)
         } else if let Some(script) = shell_script(text) {
-            interpreter::run_script(step, script, launch).map(Ok)
+            let first_line = script.lines().next().unwrap_or_default().split_whitespace();
+            let flags = String::from_iter(first_line.filter(|word| word.starts_with('-')));
+            interpreter::run_script(step, script, &flags, launch).map(Ok)
         } else if let Some(name) = interpreter_of(text) {
             Err(Unsupported::HostProgram { name: name.into() }.into())
         } else if content.is_empty() {

@@ -78,6 +78,17 @@ fn utilities_agree_with_the_hosts() {
         r"sed 's/[[:space:]]*[]1-3]//' text",
         r"sed -i 's/t/\n/' text && cat text",
         r"printf a | sed s/a/b/",
+        r"echo i16 | sed -E 's/i1|i16/T/'",
+        r"printf 'a\tb t\\\n' | sed 's/[ \t]/_/g'; echo aaab | sed -E 's/a{,2}/_/'",
+        r"echo At | sed 's/\x41/_/'; echo t | grep '\t'",
+        r"sed -n '0,/o/p' text; sed -n '0p' text",
+        r"printf b > b; printf a > a; sort b a; sed s/a/c/ b a; printf '\e'",
+        r"cp text a && chmod -w a && echo b > b && cp -f b a && cat a",
+        r"echo a | tee -a text b && cat text b",
+        r"od -t x1 text; od -Ax -x -j 0x3 -N 19 text; od -An -v -tx4 text; od -tx1 -j 99 text",
+        r"printf %s aaaaaaaaaaaaaaaa aaaaaaaaaaaaaaaa aaaaaaaaaaaaaaaa a | od -A d -t x8",
+        r"mkdir -p a/b && touch a/b/c.x a/d.y && find a | sort && find -name '*.x' && find a/ -type f | sort",
+        r"head -2 text | xargs echo 'a b'; echo absent | xargs cat",
         r"grep -c -v 'o\{1,2\} 1' text",
         r"grep -nE '^(one|three)' text text",
         r"grep -ow -e two -e thr text",
@@ -102,6 +113,40 @@ fn utilities_agree_with_the_hosts() {
 }
 
 #[test]
+fn a_script_follows_sh_and_not_lit() {
+    for script in [
+        "false | true",
+        "true | false",
+        "false; exit",
+        "echo a # b",
+        "echo a#b; false && echo c",
+        "false || echo d; ! true; echo e; false; echo f",
+        "false && echo g; echo h",
+    ] {
+        for flags in ["-c", "-ec"] {
+            let line = format!("sh {flags} '{script}' --an-argument");
+            let (code, stdout) = bash(&line);
+            check(&line, code, &stdout);
+        }
+    }
+    check(
+        r"printf '#!/bin/sh -e\nfalse\necho on' > s && chmod +x s && ./s",
+        1,
+        "",
+    );
+    for script in [
+        "echo $1",
+        "echo $lower",
+        "echo ~",
+        "f() { true; }",
+        "! false | true",
+    ] {
+        let ran = run(&format!("sh -c '{script}'"));
+        assert!(matches!(ran.exit, Err(Halt::Unsupported(_))), "{script}");
+    }
+}
+
+#[test]
 fn lits_own_commands() {
     check("not false && not not true", 0, "");
     check("not --crash false", 1, "");
@@ -113,6 +158,13 @@ fn lits_own_commands() {
         "/tmp/a.x /tmp/b.x *.x *.y\n",
     );
     check("echo -n name > f; echo %{readfile:f}.o", 0, "name.o\n");
+    check("echo name > f; echo -n %{readfile:f}", 0, "name\n");
+    check("mkdir d && mkdir d", 0, "");
+    check(
+        "echo a > a; printf a | not diff --strip-trailing-cr a - >/dev/null",
+        0,
+        "",
+    );
     check("mkdir d; pushd d; pwd; popd; pwd", 0, "/tmp/d\n/tmp\n");
     check(
         "sed s/one/1/ text | diff -U0 text -",
@@ -216,8 +268,28 @@ proptest! {
     }
 
     #[test]
+    fn patterns_match_as_gnus_do(
+        pattern in r"(([ab.]|\[\^a\]|\(([ab]{1,2}\*?\|){0,2}[ab]\))[*+?]?){1,3}(\|[ab]{1,3})?",
+        text in "[abc]{0,10}",
+    ) {
+        let line = format!("echo {text} > t; sed -E 's/{pattern}/<&>/g' t; grep -oE '{pattern}' t");
+        let (code, stdout) = bash(&line);
+        check(&line, code, &stdout);
+    }
+
+    #[test]
+    fn text_is_cut_and_ordered_as_gnus_is(
+        text in r"([ab1 ]|10|-2|\\n){0,14}",
+        filter in r"sort( -[rnub]){0,2}( -k 2)?|(head|tail) -[nc] [+-]?[0-3]|uniq( -c)?|wc -[lwc]|cut -c 2-|tr -s a|od -An -tx[12]",
+    ) {
+        let line = format!("printf -- '{text}' > t; {filter} < t");
+        let (code, stdout) = bash(&line);
+        check(&line, code, &stdout);
+    }
+
+    #[test]
     fn any_line_ends_without_a_panic(
-        utility in "sed|grep|tr|cut|sort|head|chmod|cp|ln|printf|diff|env|touch|test|rm|cd",
+        utility in "od|find|xargs|sh|sed|grep|tr|cut|sort|head|chmod|cp|ln|printf|diff|env|touch|test|rm|cd",
         rest in r#"( (-[a-z0-9é]{0,2}|text|[-s/\\\[\]{}()0-9,;|&<>'"$*é.%+]{1,8})){0,4}"#,
     ) {
         let ran = run(&format!("{utility}{rest}"));

@@ -100,6 +100,9 @@ impl Failure {
     /// The cause of a toolchain's trouble can name a path or a mirror, which are not for clients to see.
     pub fn of(error: PlanError) -> Self {
         match error {
+            PlanError::Toolchain(repro_toolchain::Error::NoMatch { spec, .. }) => {
+                format!("the worker has no toolchain {spec}").into()
+            }
             PlanError::Toolchain(_) | PlanError::Run(RunError::Sandbox(_)) => {
                 tracing::error!("{error}");
                 "a toolchain cannot be used on this server; its log has the cause".into()

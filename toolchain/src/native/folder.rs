@@ -103,7 +103,6 @@ impl Folder {
             ("libz.", "zlib"),
             ("libzstd.", "zstd"),
             ("libxml2.", "libxml2"),
-            ("libc.", "thread_support"),
         ];
         let features = features.into_iter().filter(|(library, _)| loads(*library));
         let description = Description {

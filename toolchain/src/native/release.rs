@@ -73,10 +73,7 @@ impl Release {
             tools: self.tools.split(' ').map(String::from).collect(),
             targets: self.targets.split(' ').map(String::from).collect(),
             default_triple: placement::TRIPLE.to_owned(),
-            features: features
-                .chain(["thread_support"])
-                .map(String::from)
-                .collect(),
+            features: features.map(String::from).collect(),
             ..Description::native(self.name(), id, &self.version)
         }
     }

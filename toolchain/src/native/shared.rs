@@ -1,8 +1,10 @@
 //! What every native toolchain may need beside LLVM: a C library, headers, Python and the jail.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 
+use fs_err as fs;
 use repro_sandbox::{Mount, NativeFiles, Part};
 
 use super::fetcher::{Fetcher, Recipe};
@@ -29,7 +31,7 @@ pub fn files(
                 packages,
                 placement,
             },
-            |_| Ok(()),
+            separate_c_library,
         )
     };
     let (shared, mut files) = (&LOCK.shared, NativeFiles::default());
@@ -65,6 +67,22 @@ pub fn files(
         Err(_) => view(BUBBLEWRAP, &[&shared.bubblewrap], placement::program)?.join("bin/bwrap"),
     });
     Ok(files)
+}
+
+/// A folder's tools bring their own C library, which takes the usual names. So the linker is told
+/// the versioned names of the one that goes with the headers.
+fn separate_c_library(root: &Path) -> io::Result<()> {
+    let script = root.join("usr/lib64/libc.so");
+    let Ok(mut text) = fs::read_to_string(&script) else {
+        return Ok(());
+    };
+    for name in ["libc.so.6", "ld-linux-x86-64.so.2"] {
+        let real = fs::read_link(root.join("lib64").join(name))?;
+        text = text.replace(name, &real.to_string_lossy());
+    }
+    // The file is a hard link into its package.
+    fs::remove_file(&script)?;
+    fs::write(script, text)
 }
 
 pub fn mount(host: PathBuf, at: &str) -> Mount {

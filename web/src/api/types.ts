@@ -1,4 +1,4 @@
-/** The API's types. `web/check` generates `schema.d.ts` from the server's OpenAPI file. */
+/** The API's types. `scripts/test-page` generates `schema.d.ts` from the server's OpenAPI file. */
 
 import type { components } from "./schema";
 

@@ -18,6 +18,11 @@ export function Grid({ toolchains, layouts, offers, run, chosen }: Props) {
   const groupOf = (outcome: Outcome) =>
     run.matrix?.groups.find((group) => group.runs.includes(run.outcomes.indexOf(outcome)));
 
+  const kindOf = (name: string) => {
+    const offer = offers.toolchains.find((it) => it.name === name);
+    return offer && offer.kind + (offer.assertions ? "" : ", no assertions");
+  };
+
   const content = (cell: Cell) => {
     const outcome = outcomeAt(run.outcomes, cell);
     if (!outcome) {
@@ -52,7 +57,7 @@ export function Grid({ toolchains, layouts, offers, run, chosen }: Props) {
               {hasRocm && <th scope="col">ROCm</th>}
               {toolchains.map((toolchain) => (
                 <th key={toolchain} scope="col">
-                  {versionOf(toolchain)}
+                  {versionOf(toolchain)} <small class="quiet">{kindOf(toolchain)}</small>
                 </th>
               ))}
             </tr>

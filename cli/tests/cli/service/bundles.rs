@@ -77,7 +77,7 @@ fn bad_input_is_refused_with_its_cause() {
             ("runs?wait=soon", json!({"bundle": bundle}), 400, "seconds"),
             (
                 "bisections",
-                json!({"bundle": bundle, "over": "commits"}),
+                json!({"bundle": bundle, "over": "moons"}),
                 422,
                 "passes",
             ),
@@ -128,7 +128,7 @@ fn a_shared_link_stands_for_the_file_until_it_is_deleted() {
             404
         );
         let (code, text) = site.repro(&format!("run {link}"));
-        assert!(code == 2 && text.contains("no such bundle"), "{text}");
+        assert!(code == 128 && text.contains("no such bundle"), "{text}");
     });
 }
 

@@ -15,6 +15,7 @@ mod s3;
 mod site;
 mod storage;
 mod upgrade;
+mod walk_through;
 
 use self::client::Client;
 use self::site::{Site, on_each_database, wait_until};

@@ -15,7 +15,7 @@ fn restore(site: &Site) -> (Site, Value) {
     let old = site.other_host();
     let server = old.path().join("server").display().to_string();
     let old = old.with_variables(&[("REPRO_BLOBS", &server)]);
-    std::fs::remove_dir_all(old.path().join("toolchains")).unwrap();
+    let _ = std::fs::remove_dir_all(old.path().join("toolchains"));
     let archive = zstd::decode_all(&include_bytes!("database-1.tar.zst")[..]).unwrap();
     let mut tar = old
         .command("tar")

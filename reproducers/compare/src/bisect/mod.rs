@@ -168,7 +168,7 @@ impl Bisector<'_> {
     }
 
     /// Of `count` toolchains, which come oldest first, opens and tries one after another from the
-    /// newest, until the outcome changes.
+    /// newest, until one passes and another fails.
     pub fn newest_first<E: From<RunError>>(
         &self,
         count: usize,
@@ -178,7 +178,7 @@ impl Bisector<'_> {
         self.halve(
             count,
             search::Start::Stepwise,
-            |finding| self.key(finding),
+            |finding| finding.tells().then(|| finding.status.is_failure()),
             |index| {
                 let cell = Cell::new(&open(index)?);
                 let outcome = cell.run(self.test, self.options)?;

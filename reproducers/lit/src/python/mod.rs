@@ -1,6 +1,8 @@
-//! The little of Python's syntax that `lit.local.cfg` files use.
+//! Interprets the little Python that `lit.local.cfg` files use. Nothing in it touches the host.
 
-mod lexer;
-mod parser;
+mod interpreter;
+mod library;
+mod value;
 
-pub use parser::{Expr, Statement, StatementKind, parse};
+pub use interpreter::{World, run};
+pub use value::{Stop, Value};

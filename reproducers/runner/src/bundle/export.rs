@@ -136,13 +136,9 @@ impl Bundle {
         for (_, Directive::Run(text) | Directive::Define(text) | Directive::Redefine(text)) in
             &script.directives.script
         {
-            for (item, _) in text
-                .split("%if ")
-                .skip(1)
-                .filter_map(|rest| rest.split_once("%{"))
-            {
+            for item in repro_lit::conditions_in(text) {
                 let held = Expression::parse(item).is_ok_and(|parsed| parsed.holds(known));
-                let branch = quote(&format!("the other branch of %if {}", item.trim()));
+                let branch = quote(&format!("the other branch of %if {item}"));
                 lines.push(format!(
                     "{} {} cannot_supply {branch}",
                     condition(item),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Instant;
 
 use repro_lit::{Build, RunLine, Script, Skip};
 use repro_model::{Lacks, LayoutPin, Outcome, Status, ToolchainKind};
@@ -32,6 +33,7 @@ pub struct Session<'a> {
     fault: Option<String>,
 }
 
+const MAX_RETRIES: u32 = 100;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 impl<'a> Session<'a> {
@@ -146,14 +148,15 @@ impl<'a> Session<'a> {
         }
 
         let lines = script.lines.clone();
-        let expects_failure = script.expects_failure;
+        let (expects_failure, unknown) = (script.expects_failure, script.unknown.clone());
+        let retries = script.directives.retries.min(MAX_RETRIES);
         let Finished {
             steps,
             signature,
             halt,
             doubt,
         } = self
-            .run_lines(&lines)
+            .run_lines(&lines, retries)
             .map_err(|error| RunError::Sandbox(error.to_string()))?;
         let passed = steps.iter().all(|step| step.ending.is_success());
         let halt = halt.or_else(|| {
@@ -161,6 +164,9 @@ impl<'a> Session<'a> {
                 .then(|| doubt.or_else(|| self.withheld_input()))?
                 .map(Halt::from)
         });
+        let reached = steps.last().map_or(0, |step| step.line);
+        let unknown = unknown.filter(|(line, _)| *line <= reached && passed == expects_failure);
+        let halt = halt.or(unknown.map(|(_, what)| Unsupported::Setting { what }.into()));
         let mut lacks = Lacks::default();
         let (status, reason) = match (halt, passed, expects_failure) {
             (Some(Halt::Cancelled), ..) => return Err(RunError::Cancelled),
@@ -195,12 +201,26 @@ impl<'a> Session<'a> {
         Ok(outcome)
     }
 
-    fn run_lines(&mut self, lines: &[RunLine]) -> Result<Finished, ToolchainError> {
+    fn run_lines(&mut self, lines: &[RunLine], retries: u32) -> Result<Finished, ToolchainError> {
         let on_compile = self.options.on_compile.as_deref().unwrap_or(&|_| {});
         let mut options = self.options.clone();
         (self.shell).run_conclusively(options.limits.time, on_compile, |shell, time| {
             options.limits.time = time;
-            steps::run(shell, lines, &options, self.parallel)
+            let started = (
+                Instant::now(),
+                shell.folder.clone(),
+                shell.environment.clone(),
+            );
+            let mut finished = steps::run(shell, lines, &options, self.parallel && retries == 0);
+            for _ in 0..retries {
+                if finished.halt.is_some() || finished.signature.is_none() {
+                    break;
+                }
+                options.limits.time = time.saturating_sub(started.0.elapsed());
+                (shell.folder, shell.environment) = (started.1.clone(), started.2.clone());
+                finished = steps::run(shell, lines, &options, false);
+            }
+            finished
         })
     }
 

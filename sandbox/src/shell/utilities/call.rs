@@ -125,8 +125,8 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// The files' contents joined, or standard input's if there are none.
-    pub fn read_all(&self, files: &[String]) -> Result<Bytes, Failure> {
+    /// The files' lines joined, or standard input's if there are none.
+    pub fn read_lines(&self, files: &[String]) -> Result<Bytes, Failure> {
         match files {
             [] => self.read("-"),
             [file] => self.read(file),
@@ -135,11 +135,18 @@ impl<'a> Call<'a> {
                 for file in files {
                     let content = self.read(file)?;
                     self.check_size(joined.len() + content.len())?;
+                    joined.extend(joined.last().filter(|last| **last != b'\n').map(|_| b'\n'));
                     joined.extend_from_slice(&content);
                 }
                 Ok(joined.into())
             }
         }
+    }
+
+    /// GNU's tools know more ways to write one, such as `1K`.
+    pub fn number(&self, text: &str) -> Result<usize, Failure> {
+        text.parse()
+            .map_err(|_| self.unsupported(&format!("with the number '{text}'")))
     }
 
     /// Refuses to hold more than could ever be printed.
@@ -204,12 +211,6 @@ impl Options {
             .chain(none)
             .collect()
     }
-}
-
-pub fn number(text: &str) -> Result<usize, Failure> {
-    Ok(text
-        .parse()
-        .map_err(|_| format!("invalid number '{text}'"))?)
 }
 
 impl From<String> for Failure {

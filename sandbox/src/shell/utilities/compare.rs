@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use similar::DiffTag;
 
-use super::call::{Call, Failure, Options, Status, number};
+use super::call::{Call, Failure, Options, Status};
 use super::edits;
 use super::pattern::compile;
 use crate::fs::{FileSystem, path};
@@ -90,13 +90,14 @@ fn diff_files(
             _ => Cow::from(line),
         }))
     });
-    if left == right && (strip_returns || options.has("wbI")) {
+    let ends_alike = contents[0].ends_with(b"\n") == contents[1].ends_with(b"\n");
+    if left == right && (options.has("wb") || (ends_alike && (strip_returns || options.has("I")))) {
         return Ok(false);
     }
     call.print(format!("--- {left_name}\n+++ {right_name}\n"))?;
     let context = options
         .value('U')
-        .map_or(Ok(3), number)?
+        .map_or(Ok(3), |text| call.number(text))?
         .min(left.len() + right.len());
     for hunk in similar::group_diff_ops(edits::between(pace, &left, &right), context) {
         call.print_line(similar::udiff::UnifiedHunkHeader::new(&hunk).to_string())?;

@@ -9,7 +9,13 @@ pub fn mkdir(call: &mut Call) -> Status {
     let options = call.options("p")?;
     match options.has("p") {
         true => for_each(call, &options.operands, FileSystem::create_folders),
-        false => for_each(call, &options.operands, FileSystem::create_folder),
+        // lit's own accepts a folder that exists.
+        false => for_each(call, &options.operands, |fs, folder| {
+            match fs.is_folder(folder) {
+                true => Ok(()),
+                false => fs.create_folder(folder),
+            }
+        }),
     }
 }
 
@@ -79,6 +85,12 @@ pub fn cp(call: &mut Call) -> Status {
     let options = call.options("rRafpP")?;
     for (source, destination) in pairs(call, &options.operands)? {
         call.on(source, |fs, source| {
+            let copy_file = |fs: &mut FileSystem, source: &str, copy: &str| {
+                if options.has("f") && fs.metadata(copy).is_ok_and(|it| it.mode & 0o200 == 0) {
+                    fs.remove_file(copy)?;
+                }
+                copy_file(fs, source, copy)
+            };
             if !options.has("rRa") {
                 return copy_file(fs, source, &destination);
             }
@@ -159,6 +171,44 @@ pub fn ls(call: &mut Call) -> Status {
         for (name, ..) in call.on(folder, FileSystem::list)? {
             if options.has("A") || !name.starts_with('.') {
                 call.print_line(name)?;
+            }
+        }
+    }
+    Ok(0)
+}
+
+/// Lists in the order of names, where GNU's goes by the disk.
+pub fn find(call: &mut Call) -> Status {
+    let count = call
+        .arguments
+        .iter()
+        .take_while(|word| !word.starts_with(['-', '!', '(']))
+        .count();
+    let (tops, tests) = call.arguments.split_at(count);
+    let (mut names, mut kinds) = (Vec::new(), Vec::new());
+    for test in tests.chunks(2) {
+        let unsupported = || call.unsupported(&test.join(" "));
+        match Vec::from_iter(test.iter().map(String::as_str))[..] {
+            ["-name", name] => names.push(glob::Pattern::new(name).map_err(|_| unsupported())?),
+            ["-type", "f"] => kinds.push(FileKind::File),
+            ["-type", "d"] => kinds.push(FileKind::Folder),
+            _ => return Err(unsupported()),
+        }
+    }
+    for top in tops
+        .iter()
+        .map(String::as_str)
+        .chain(tops.is_empty().then_some("."))
+    {
+        let mut below = call.on(top, descendants)?;
+        below.sort_by(|left, right| left.split('/').cmp(right.split('/')));
+        let start = call.absolute(top).len();
+        let below = below.iter().map(|file| path::join(top, &file[start + 1..]));
+        for file in [top.to_owned()].into_iter().chain(below) {
+            let kind = call.on(&file, FileSystem::link_metadata)?.kind;
+            let has_name = |name: &glob::Pattern| name.matches(path::file_name(&file));
+            if kinds.iter().all(|wanted| *wanted == kind) && names.iter().all(has_name) {
+                call.print_line(file)?;
             }
         }
     }

@@ -5,6 +5,7 @@ mod call;
 mod compare;
 mod edits;
 mod files;
+mod od;
 mod pace;
 mod pattern;
 mod search;
@@ -35,12 +36,14 @@ const UTILITIES: &[(&str, Utility)] = &[
     ("egrep", pattern::grep),
     ("false", |_| Ok(1)),
     ("fgrep", pattern::grep),
+    ("find", files::find),
     ("grep", pattern::grep),
     ("head", text::head_or_tail),
     ("ln", files::ln),
     ("ls", files::ls),
     ("mkdir", files::mkdir),
     ("mv", files::mv),
+    ("od", od::od),
     ("printf", text::printf),
     ("pwd", |call| {
         call.print(format!("{}\n", call.launch.folder))
@@ -58,6 +61,7 @@ const UTILITIES: &[(&str, Utility)] = &[
     ("true", |_| Ok(0)),
     ("uniq", text::uniq),
     ("wc", text::wc),
+    ("xargs", xargs),
 ];
 
 pub fn names() -> impl Iterator<Item = &'static str> {
@@ -87,13 +91,49 @@ pub fn run(step: &Arc<StepState>, name: &str, launch: Launch) -> Result<Exit, Ha
 }
 
 fn shell(call: &mut Call) -> Status {
-    let options = call.options("c:")?;
-    let script = match (options.value('c'), options.operands.first()) {
-        (Some(script), _) => script.to_owned(),
-        (None, file) => String::from_utf8_lossy(&call.read(file.map_or("-", |file| file))?).into(),
+    // Options end at the script. What follows it is the script's own.
+    let arguments = call.launch.arguments[1..].to_vec();
+    let count = arguments
+        .iter()
+        .take_while(|word| word.starts_with('-'))
+        .count();
+    let flags = arguments[..count].concat();
+    let script = match arguments.get(count) {
+        Some(script) if flags.contains('c') => script.clone(),
+        file => String::from_utf8_lossy(&call.read(file.map_or("-", |file| file))?).into(),
     };
-    Ok(match run_script(call.step, &script, call.launch.clone())? {
-        Exit::Code(code) => code,
-        Exit::Signal(signal) => 128 + signal,
+    run_as_sh(call, &script, &flags.replace('c', ""))
+}
+
+/// Runs the command once, with all the words of its input.
+fn xargs(call: &mut Call) -> Status {
+    let input = String::from_utf8_lossy(&call.read("-")?).into_owned();
+    if call
+        .arguments
+        .first()
+        .is_none_or(|word| word.starts_with('-'))
+        || input.contains(['\'', '"', '\\'])
+    {
+        return Err(call.unsupported("with options, or quotes in its input"));
+    }
+    let words = call
+        .arguments
+        .iter()
+        .map(String::as_str)
+        .chain(input.split_whitespace());
+    let quoted = words.map(|word| format!("'{}' ", word.replace('\'', r"'\''")));
+    Ok(match run_as_sh(call, &String::from_iter(quoted), "")? {
+        code @ (0 | 127) => code,
+        1..=128 => 123,
+        _ => 125,
     })
+}
+
+fn run_as_sh(call: &Call, script: &str, flags: &str) -> Status {
+    Ok(
+        match run_script(call.step, script, flags, call.launch.clone())? {
+            Exit::Code(code) => code,
+            Exit::Signal(signal) => 128 + signal,
+        },
+    )
 }

@@ -79,9 +79,9 @@ pub fn compile(call: &Call, pattern: &str, ignore_case: bool) -> Result<Pattern,
 }
 
 /// Rewrites a basic or an extended POSIX expression, with GNU's additions, for the `regex` crate.
-/// With `captures`, a match tells where the first nine groups are.
-pub fn translate(pattern: &str, extended: bool, captures: bool) -> String {
-    let mut groups = if captures { 1 } else { MAX_GROUPS };
+/// For sed, a match tells where the first nine groups are, and `\t` and its like are characters.
+pub fn translate(pattern: &str, extended: bool, for_sed: bool) -> String {
+    let mut groups = if for_sed { 1 } else { MAX_GROUPS };
     let mut result = String::new();
     let mut rest = pattern;
     // Where nothing precedes, `*` is a character and `^` an anchor.
@@ -104,16 +104,21 @@ pub fn translate(pattern: &str, extended: bool, captures: bool) -> String {
                 }
                 at_start = true;
             }
-            '{' if escaped != extended && rest.starts_with(|c: char| c.is_ascii_digit()) => {
+            '{' if escaped != extended
+                && rest.starts_with(|c: char| c.is_ascii_digit() || c == ',') =>
+            {
                 let (bounds, after) = rest.split_once('}').unwrap_or((rest, ""));
-                result.extend(["{", bounds.trim_end_matches('\\'), "}"]);
+                let least = if bounds.starts_with(',') { "{0" } else { "{" };
+                result.extend([least, bounds.trim_end_matches('\\'), "}"]);
                 rest = after;
             }
             ')' if escaped != extended => result.push(')'),
             '+' | '?' if escaped != extended && !was_at_start => result.push(character),
-            'w' | 'W' | 's' | 'S' | 'b' | 'B' | 'n' | 't' | 'r' | '<' | '>' | '1'..='9'
-                if escaped =>
-            {
+            'w' | 'W' | 's' | 'S' | 'b' | 'B' | '<' | '>' | '1'..='9' if escaped => {
+                result.extend(['\\', character]);
+            }
+            // The crate refuses `\c` and `\o`, which makes them unsupported.
+            'a' | 'c' | 'f' | 'n' | 'o' | 'r' | 't' | 'v' | 'x' if escaped && for_sed => {
                 result.extend(['\\', character]);
             }
             '^' if !escaped && (extended || was_at_start) => {
@@ -123,14 +128,14 @@ pub fn translate(pattern: &str, extended: bool, captures: bool) -> String {
             '$' if !escaped && (extended || at_end) => result.push('$'),
             '*' if !escaped && !was_at_start => result.push('*'),
             '.' if !escaped => result.push('.'),
-            '[' if !escaped => translate_bracket(&mut rest, &mut result),
+            '[' if !escaped => translate_bracket(&mut rest, &mut result, for_sed),
             _ => push_literal(character, &mut result),
         }
     }
     result
 }
 
-fn translate_bracket(rest: &mut &str, result: &mut String) {
+fn translate_bracket(rest: &mut &str, result: &mut String, for_sed: bool) {
     result.push('[');
     if let Some(after) = rest.strip_prefix('^') {
         result.push('^');
@@ -149,6 +154,9 @@ fn translate_bracket(rest: &mut &str, result: &mut String) {
                 None => return,
                 Some(']') if !is_first => return result.push(']'),
                 Some('-') if !is_first && !rest.starts_with(']') => result.push('-'),
+                Some('\\') if for_sed && rest.starts_with(['f', 'n', 'r', 't', 'v', 'x']) => {
+                    result.push('\\')
+                }
                 Some(character) => push_literal(character, result),
             }
         }

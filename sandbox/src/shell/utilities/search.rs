@@ -2,7 +2,8 @@
 //!
 //! The `regex` crate cannot be interrupted, and one search can take as long as the pattern's size
 //! times the text's. So it gets the searches for which that product is small, which is nearly all.
-//! For the others we step through its automaton ourselves, and count the work as we go.
+//! For the others we step through its automaton ourselves, and count the work as we go. We also do
+//! so to find where a match ends: POSIX wants the longest, and the crate gives the first alternative.
 
 use std::cell::RefCell;
 use std::ops::Range;
@@ -92,8 +93,13 @@ impl Pattern {
         if !self.admit(pace, text.len().checked_sub(from)?) {
             return self.step_through(pace, text, from);
         }
+        let groups = self.regex.captures_at(text, from)?;
+        let whole = groups.get_match();
+        if whole.end() < text.len() {
+            return self.step_through(pace, text, whole.start());
+        }
         let mut found = Found::default();
-        for (index, group) in self.regex.captures_at(text, from)?.iter().enumerate() {
+        for (index, group) in groups.iter().enumerate() {
             found.0[2 * index] = group.map(|group| group.start());
             found.0[2 * index + 1] = group.map(|group| group.end());
         }
@@ -139,7 +145,7 @@ impl Stepper {
         self.reached.resize(automaton.states().len(), 0);
         self.paths.clear();
         self.round += 1;
-        let (mut best, mut waiting) = (None, Vec::new());
+        let (mut best, mut waiting) = (None::<Found>, Vec::new());
         for at in from..=text.len() {
             if best.is_none() {
                 let start = (automaton.start_anchored(), Found::default());
@@ -150,14 +156,18 @@ impl Stepper {
             self.round += 1;
             std::mem::swap(&mut waiting, &mut self.paths);
             for (state, found) in waiting.drain(..) {
+                // Paths that started earlier come first.
+                if best.is_some_and(|best| best.0[0] < found.0[0]) {
+                    break;
+                }
                 let next = match automaton.state(state) {
                     State::ByteRange { trans } => trans.matches(text, at).then_some(trans.next),
                     State::Sparse(transitions) => transitions.matches(text, at),
                     State::Dense(transitions) => transitions.matches(text, at),
-                    // It is a match, and the paths after it could only give less preferred ones.
+                    // It is a match, and longer or further left than any so far.
                     _ => {
                         best = Some(found);
-                        break;
+                        None
                     }
                 };
                 if let Some(next) = next {
@@ -224,7 +234,7 @@ mod tests {
         })]
 
         #[test]
-        fn both_ways_to_search_agree_with_the_regex_crate(
+        fn both_ways_to_search_agree(
             expression in r"(([ab.]|\[\^a\]|\(([ab]\*?\|?){1,3}\))[*+?]?|\||\^|\$|\\b){1,6}",
             text in "[ab ]{0,12}",
         ) {
@@ -234,10 +244,6 @@ mod tests {
                 let stepped = pattern.step_through(&pace, text, from);
                 prop_assert_eq!(stepped, pattern.find(&pace, text, from));
             }
-            prop_assert_eq!(
-                Vec::from_iter(pattern.matches(&pace, text).map(|found| found.whole())),
-                Vec::from_iter(pattern.regex.find_iter(text).map(|found| found.range()))
-            );
         }
     }
 }

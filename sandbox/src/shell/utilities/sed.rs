@@ -1,6 +1,6 @@
 //! `sed`, with addresses and the commands `s`, `d`, `p` and `q`.
 
-use super::call::{Call, Failure, Status, number};
+use super::call::{Call, Failure, Status};
 use super::pace::Pace;
 use super::pattern::{compile, take, translate};
 use super::search::Pattern;
@@ -21,7 +21,7 @@ pub fn sed(call: &mut Call) -> Status {
     let commands = parser.commands()?;
     let edit = |text: &[u8]| edit(call, &commands, text, options.has("n"));
     if !options.has("i") {
-        return call.print(edit(&call.read_all(&options.operands)?)?);
+        return call.print(edit(&call.read_lines(&options.operands)?)?);
     }
     for file in &options.operands {
         let edited = edit(&call.read(file)?)?;
@@ -65,7 +65,8 @@ enum Piece {
 
 fn edit(call: &Call, commands: &[Command], text: &[u8], quiet: bool) -> Result<Vec<u8>, Failure> {
     let mut output = Vec::new();
-    let mut in_range = vec![false; commands.len()];
+    let is_open = |command: &Command| matches!(command.first, Some(Address::Line(0)));
+    let mut in_range = Vec::from_iter(commands.iter().map(is_open));
     let mut lines = (1..).zip(call.pace.lines(text)).peekable();
     while let Some((number, line)) = lines.next() {
         let is_last = lines.peek().is_none();
@@ -178,6 +179,10 @@ impl Parser<'_> {
             }
             let first = self.address()?;
             let last = if self.eat(',') { self.address()? } else { None };
+            if matches!(first, Some(Address::Line(0))) && !matches!(last, Some(Address::Pattern(_)))
+            {
+                return Err("invalid usage of line address 0".into());
+            }
             let negated = self.eat('!');
             self.rest = self.rest.trim_start();
             let action = match take(&mut self.rest) {
@@ -207,11 +212,13 @@ impl Parser<'_> {
         let length = self.rest.bytes().take_while(u8::is_ascii_digit).count();
         let digits;
         (digits, self.rest) = self.rest.split_at(length);
-        (length > 0).then(|| number(digits)).transpose()
+        (length > 0).then(|| self.call.number(digits)).transpose()
     }
 
     fn address(&mut self) -> Result<Option<Address>, Failure> {
-        if self.eat('$') {
+        if self.rest.starts_with(['+', '~']) {
+            Err(self.call.unsupported(self.rest))
+        } else if self.eat('$') {
             Ok(Some(Address::End))
         } else if self.eat('/') {
             let pattern = self.until('/')?;
@@ -253,7 +260,10 @@ impl Parser<'_> {
                 (_, Some('n')) => '\n',
                 (_, Some('t')) => '\t',
                 (_, Some('r')) => '\r',
-                (_, Some(case @ ('U' | 'L' | 'u' | 'l' | 'x'))) => {
+                (
+                    _,
+                    Some(case @ ('U' | 'L' | 'u' | 'l' | 'x' | 'a' | 'c' | 'd' | 'f' | 'o' | 'v')),
+                ) => {
                     return Err(self.call.unsupported(&format!("\\{case}")));
                 }
                 _ => escaped.unwrap_or(character),

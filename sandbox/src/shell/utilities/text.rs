@@ -2,8 +2,8 @@
 
 use std::cmp::Ordering;
 
-use super::call::{Call, Failure, Status, number};
-use crate::fs::path;
+use super::call::{Call, Failure, Status};
+use crate::fs::{Open, path};
 
 pub fn echo(call: &mut Call) -> Status {
     let is_option = |word: &&String| matches!(word.as_str(), "-e" | "-n" | "-ne" | "-en");
@@ -61,8 +61,14 @@ pub fn cat(call: &mut Call) -> Status {
 
 pub fn tee(call: &mut Call) -> Status {
     let content = call.read("-")?;
-    for file in call.options("")?.operands {
-        call.on(&file, |fs, file| fs.write(file, &content))?;
+    let options = call.options("a")?;
+    for file in &options.operands {
+        let opened = call
+            .launch
+            .io
+            .open(&call.absolute(file), Open::write(options.has("a")));
+        let written = opened.and_then(|stream| stream.write(&content));
+        written.map_err(|error| format!("{file}: {error}"))?;
     }
     call.print(content)
 }
@@ -78,10 +84,12 @@ pub fn head_or_tail(call: &mut Call) -> Status {
     let options = call.options("n:c:")?;
     if options.operands.len() > 1 {
         return Err(call.unsupported("with several files"));
+    } else if let Some(count) = options.operands.iter().find(|word| word.starts_with('+')) {
+        return Err(call.unsupported(count));
     }
-    let text = call.read_all(&options.operands)?;
+    let text = call.read_lines(&options.operands)?;
     let count = options.value('c').or(options.value('n')).unwrap_or("10");
-    let amount = number(count.trim_start_matches(['+', '-']))?;
+    let amount = call.number(count.trim_start_matches(['+', '-']))?;
     let in_bytes = options.has("c");
     let ends_piece = |byte: &u8| {
         call.pace.spend(0);
@@ -121,7 +129,10 @@ pub fn wc(call: &mut Call) -> Status {
 
 pub fn uniq(call: &mut Call) -> Status {
     let options = call.options("c")?;
-    let text = call.read_all(&options.operands)?;
+    if options.operands.len() > 1 {
+        return Err(call.unsupported("with an output file"));
+    }
+    let text = call.read_lines(&options.operands)?;
     let mut lines = call.pace.lines(&text).peekable();
     while let Some(line) = lines.next() {
         let count = 1 + std::iter::from_fn(|| lines.next_if_eq(&line)).count();
@@ -140,7 +151,7 @@ pub fn sort(call: &mut Call) -> Status {
     let field = field
         .parse::<usize>()
         .map_err(|_| call.unsupported(&format!("-k {field}")))?;
-    let text = call.read_all(&options.operands)?;
+    let text = call.read_lines(&options.operands)?;
     let mut keyed: Vec<(&[u8], &[u8])> = Vec::new();
     for line in call.pace.lines(&text) {
         let mut key = line;
@@ -207,7 +218,7 @@ pub fn cut(call: &mut Call) -> Status {
             if text.is_empty() {
                 Ok(open)
             } else {
-                number(text)
+                call.number(text)
             }
         };
         ranges.push(bound(first, 1)?..=bound(last, usize::MAX)?);
@@ -220,7 +231,7 @@ pub fn cut(call: &mut Call) -> Status {
         .value('d')
         .and_then(|text| text.bytes().next())
         .unwrap_or(b'\t');
-    for line in call.pace.lines(&call.read_all(&options.operands)?) {
+    for line in call.pace.lines(&call.read_lines(&options.operands)?) {
         if !options.has("f") {
             let bytes = (1..).zip(line).filter(|(position, _)| chosen(position));
             call.print_line(Vec::from_iter(bytes.map(|(_, byte)| *byte)))?;
@@ -310,11 +321,11 @@ fn unescape(text: &str) -> Vec<u8> {
             result.push(value as u8);
             continue;
         }
-        let known = |byte: &u8| b"abfnrtv\\".iter().position(|letter| letter == byte);
+        let known = |byte: &u8| b"abefnrtv\\".iter().position(|letter| letter == byte);
         let index = bytes
             .next_if(|byte| known(byte).is_some())
             .and_then(|byte| known(&byte));
-        result.push(index.map_or(b'\\', |index| b"\x07\x08\x0c\n\r\t\x0b\\"[index]));
+        result.push(index.map_or(b'\\', |index| b"\x07\x08\x1b\x0c\n\r\t\x0b\\"[index]));
     }
     result
 }

@@ -1,0 +1,170 @@
+#!/usr/bin/env python3
+"""Adds one release to reproducers/lit/profiles:  scripts/lit/profiles.py LLVM_PROJECT
+
+That release's own lit loads each suite's configuration, against tools that only answer its
+questions. It does so once for a build with nothing, and once more for each switch and target.
+"""
+
+import contextlib
+import io
+import json
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Iterator, Set
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import site_config
+
+Fact = tuple[str, str, str]
+
+PROFILES = Path(__file__).resolve().parents[2] / "reproducers/lit/profiles"
+# The configuration finds these on the machine that loads it, or repro works them out itself.
+OWN_FEATURES = re.compile(
+    r"(host|target)=.*|target-(?!byteorder).*|x86_64-linux|clang-target-64-bits|LP64|console|dev-fd-fs"
+    r"|case-insensitive-filesystem|gentoo|ld\.lld|ld64\.lld|lld-link|wasm-ld|llvm-(static-)?dylib"
+)
+# The configuration takes these for granted on x86-64 Linux.
+NOT_IN_PACKS = {"can-execute", "host-unwind-supports-jit", "llvm-64-bits", "unix-sockets"}
+OWN_VARIABLES = re.compile(r"PATH|HOME|OCAML.*|CAML.*|LLVM_CAS.*|LLVM_DISABLE_CRASH_REPORT|.*(LIB|INCLUDE)")
+TRIPLES = {
+    "%itanium_abi_triple": "<itanium>",
+    "%ms_abi_triple": "<microsoft>",
+    "%target_itanium_abi_host_triple": "--target=<itanium>",
+    "%llvm-version-major": "<major>",
+}
+TOOL = """#!/bin/sh
+case "$*" in
+  *-print-file-name=include* | *-print-resource-dir*) echo '<resources>/include' ;;
+  *-triple*) echo {triple} ;;
+esac
+for flag; do
+  case $flag in
+    --assertion-mode) echo {asserts} ;;
+    --build-mode) echo Release ;;
+    --targets-built) echo {targets} ;;
+    --cxxflags | --shared-mode) echo static ;;
+  esac
+done
+"""
+
+
+def load(source: Path, suite: str, scratch: Path, on: Set[str]) -> Any:
+    import lit.LitConfig
+    import lit.llvm.config
+    import lit.TestingConfig
+
+    tools = scratch / "prefix/bin"
+    tools.mkdir(parents=True, exist_ok=True)
+    targets = " ".join(on - set(site_config.SWITCHES))
+    asserts = "ON" if "asserts" in on else "OFF"
+    (scratch / "tool").write_text(TOOL.format(triple=site_config.TRIPLE, asserts=asserts, targets=targets))
+    (scratch / "tool").chmod(0o755)
+
+    def which(name: str, paths: str | None = None) -> str | None:
+        if str(tools) not in (paths or "") or re.fullmatch(r"tar|cvtres|xmllint|spirv-.*|clang-repl|mlir-.*runner", name):
+            return None
+        if not (tools / name).exists():
+            (tools / name).symlink_to(scratch / "tool")
+        return str(tools / name)
+
+    for name in ["llvm-config", "llvm-readobj"]:
+        which(name, str(tools))
+    file = site_config.write(source, suite, scratch / "prefix", scratch / "build", on)
+    settings = mock.MagicMock(params={}, path=[], useValgrind=False, isWindows=False, update_tests=False)
+    settings.substitute = str
+    settings.fatal = sys.exit
+    settings.load_config = lambda config, path: config.load_from_path(path, settings)
+    with (
+        mock.patch("lit.util.which", which),
+        mock.patch("os.getuid", lambda: 1000),
+        mock.patch("sys.executable", "python3"),
+        mock.patch.dict(os.environ, {"PATH": "/usr/bin:/bin"}, clear=True),
+        contextlib.redirect_stdout(io.StringIO()),
+    ):
+        config = lit.TestingConfig.TestingConfig.fromdefaults(settings)
+        config.load_from_path(str(file), settings)
+    return config
+
+
+def substitution(pattern: str, value: str) -> Iterator[Fact]:
+    """Other patterns only forbid a spelling, or give a tool its path at the start of a command."""
+    if word := re.fullmatch(r"\(\?<!.*?\)\)(%?)\\b([-\w.\\+]+)\\b\(\?!.*\)", pattern):
+        name = word[1] + word[2].replace("\\", "")
+        yield ("tool", name, "") if value == name else ("word", name, value)
+    elif re.fullmatch(r"%[-\w{}%:]+", pattern):
+        yield "text", pattern, TRIPLES.get(pattern, value)
+
+
+def facts(source: Path, suite: str, scratch: Path) -> Iterator[Fact]:
+    def portable(text: str) -> str:
+        for path, name in [(scratch / "prefix", "<prefix>"), (scratch / "build", "<build>"), (source, "<source>")]:
+            text = text.replace(str(path), name)
+        return text.replace(site_config.TRIPLE, "<triple>")
+
+    def command(text: str) -> str:
+        """A command finds its tool on the PATH, apart from clang, whose name is ambiguous."""
+        text = re.sub(r"""(["'])python3\1""", "python3", portable(text))
+        return re.sub(r"^<prefix>/bin/(?!clang\b(?!-))", "", text).strip()
+
+    plain = load(source, suite, scratch, set())
+    yield from (("suffix", name, "") for name in sorted(plain.suffixes))
+    yield from (("exclude", name, "") for name in sorted(plain.excludes))
+    for pattern, value in plain.substitutions:
+        yield from substitution(pattern, command(str(value)))
+    for name, value in sorted(plain.environment.items()):
+        if not OWN_VARIABLES.fullmatch(name):
+            yield "variable", name, ":".join(dict.fromkeys(portable(value).split(":")))
+
+    features = [(name, "native" if name in NOT_IN_PACKS else "") for name in plain.available_features]
+    flags = {}
+    targets = [folder.name for folder in (source / "llvm/lib/Target").iterdir() if folder.is_dir()]
+    for switch in [*site_config.SWITCHES, *targets]:
+        config = load(source, suite, scratch, {switch})
+        features += [(name, switch) for name in config.available_features - plain.available_features]
+        flags |= {name: switch for name, value in vars(config).items() if value == 1 != getattr(plain, name, 1)}
+    yield from (("feature", *it) for it in sorted(features) if not OWN_FEATURES.fullmatch(it[0]))
+    for name, value in sorted(vars(plain).items()):
+        if name in flags:
+            yield "flag", name, flags[name]
+        elif value is None or isinstance(value, str | int):
+            yield "attribute", name, portable(json.dumps(value))
+
+    mentioned = set()
+    for file in (source / suite / "test").rglob("*.*"):
+        if file.is_file() and "Inputs" not in file.parts:
+            for line in re.findall(rb"(?:REQUIRES:|UNSUPPORTED:|XFAIL:|%if )([^%\n]*)", file.read_bytes()):
+                mentioned |= set(re.findall(r"(?<![^\s,(!])[\w.+-]+(?![^\s,)])", line.decode("ascii", "ignore")))
+    yield from (("absent", name, "") for name in sorted(mentioned - {name for name, _ in features}))
+
+
+def merge(file: Path, release: int, new: list[Fact]) -> None:
+    """Each line is the releases that have a fact, and the fact. Substitutions keep their order."""
+    rows = [line.split("\t") for line in file.read_text().splitlines()] if file.exists() else []
+    releases = {(kind, name, value): set(map(int, tags.split())) - {release} for tags, kind, name, value in rows}
+    order, place = list(releases), 0
+    for fact in dict.fromkeys(new):
+        if fact not in releases:
+            order.insert(place, fact)
+        releases.setdefault(fact, set()).add(release)
+        place = order.index(fact) + 1
+    lines = ["\t".join([" ".join(map(str, sorted(releases[fact]))), *fact]) for fact in order if releases[fact]]
+    file.write_text("\n".join(lines) + "\n")
+
+
+def main() -> None:
+    source = Path(sys.argv[1]).resolve()
+    sys.path.insert(0, str(source / "llvm/utils/lit"))
+    sys.dont_write_bytecode = True
+    PROFILES.mkdir(exist_ok=True)
+    for suite in site_config.SUITES:
+        with tempfile.TemporaryDirectory() as scratch:
+            found = list(facts(source, suite, Path(scratch)))
+        merge(PROFILES / f"{suite}.tsv", int(site_config.major(source)), found)
+
+
+if __name__ == "__main__":
+    main()
