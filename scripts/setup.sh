@@ -44,7 +44,7 @@ provide() {
 # Sets `jail` to yes or no, before the build takes its minutes.
 check_host() {
   has cargo || {
-    echo "cargo is missing. Install Rust 1.95 or newer first." >&2
+    echo "cargo is missing. Install Rust 1.100 or newer first." >&2
     return 2
   }
   provide cc:build-essential npm:npm

@@ -68,7 +68,7 @@ fn run(command: &mut Command) -> io::Result<()> {
     let program = command.get_program().display().to_string();
     let status = command.status().map_err(|cause| {
         io::Error::other(format!(
-            "cannot start `{program}`: {cause}; install Node.js 20 or newer with npm, and build again"
+            "cannot start `{program}`: {cause}; install Node.js 26 or newer with npm, and build again"
         ))
     })?;
     if status.success() {

@@ -24,12 +24,12 @@ env:
 jobs:
   repro:
     runs-on: ubuntu-latest
-    container: rust:1.95-bookworm
+    container: rust:1.100-bookworm
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-node@v4
         with:
-          node-version: 20
+          node-version: 26
       - run: cargo build --workspace --locked --release
       - uses: actions/upload-artifact@v4
         with:

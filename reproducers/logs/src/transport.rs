@@ -18,10 +18,8 @@ pub(crate) fn decode_mail(text: &str) -> Option<String> {
     let mail = ENCODED
         .is_match(text)
         .then(|| mail_parser::MessageParser::new().parse(text))??;
-    let parts = mail.text_bodies().chain(mail.attachments());
-    let texts = parts.filter_map(mail_parser::MessagePart::text_contents);
-    mail.from()
-        .map(|_| texts.flat_map(|text| [text, "\n"]).collect())
+    let texts = (mail.text_bodies()).chain(mail.attachments().filter_map(|part| part.text()));
+    mail.from().map(|_| texts.map(|text| text + "\n").collect())
 }
 
 /// The lines of a text that are not empty, without terminal escapes and trailing space.

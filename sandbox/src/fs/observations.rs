@@ -157,7 +157,7 @@ fn of_listing(children: &[(String, Node)]) -> String {
     let mut listing = Vec::new();
     for (name, node) in children {
         let kind = [node.is_folder(), matches!(node, Node::Link(_))];
-        listing.extend(name.bytes().chain([b'/']).chain(kind.map(u8::from)));
+        listing.extend(name.bytes().chain(*b"/").chain(kind.map(u8::from)));
     }
     of_bytes(&listing)
 }

@@ -16,7 +16,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, compiler_fence};
 
 use rustix::mm::{self, MapFlags, MprotectFlags, ProtFlags};
 use serde::{Deserialize, Serialize};
-use wasmtime::{LinearMemory, MemoryCreator, MemoryType};
+use wasmtime::{LinearMemory, MemoryCreator, MemoryRequest};
 
 pub const WASM_PAGE: usize = 64 << 10;
 pub const ADDRESSABLE: usize = 4 << 30;
@@ -269,18 +269,12 @@ pub struct SlotProvider;
 // SAFETY: a slot reserves the address range and guard that the engine is configured with. Its
 // content is the module's own data, which `rewrite` took out of the module.
 unsafe impl MemoryCreator for SlotProvider {
-    fn new_memory(
-        &self,
-        _: MemoryType,
-        _minimum: usize,
-        _maximum: Option<usize>,
-        reservation: Option<usize>,
-        guard: usize,
-    ) -> Result<Box<dyn LinearMemory>, String> {
-        assert!(reservation.unwrap_or(0) <= ADDRESSABLE && guard <= GUARD_AFTER);
-        let slot = NEXT_SLOT
-            .take()
-            .ok_or("a module may have only one memory")?;
+    fn new_memory(&self, request: &MemoryRequest) -> wasmtime::Result<Box<dyn LinearMemory>> {
+        assert!(request.reserved_size_in_bytes() <= ADDRESSABLE);
+        assert!(request.guard_size_in_bytes() <= GUARD_AFTER);
+        let slot = NEXT_SLOT.take();
+        let slot =
+            slot.ok_or_else(|| wasmtime::format_err!("a module may have only one memory"))?;
         Ok(Box::new(SlotMemory(slot)))
     }
 }

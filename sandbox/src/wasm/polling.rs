@@ -62,6 +62,7 @@ pub fn quiet_loops(wasm: &[u8], body: &FunctionBody) -> Result<BTreeSet<usize>> 
     let mut operators = body.get_operators_reader()?;
     while !operators.eof() {
         let (operator, offset) = operators.read_with_offset()?;
+        let offset = offset as usize;
         let depth = frames.len();
         let mut branch = |label: u32| {
             if let Some(target) = frames.iter_mut().nth_back(label as usize) {

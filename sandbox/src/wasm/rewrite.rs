@@ -176,7 +176,9 @@ impl<'a> Parts<'a> {
                 }
                 _ => {}
             }
-            parts.sections.extend(section);
+            parts
+                .sections
+                .extend(section.map(|(id, at)| (id, at.start as usize..at.end as usize)));
         }
         if parts.data_end() as u64 > parts.memory_pages * WASM_PAGE as u64 {
             bail!("its data does not fit its memory");
@@ -238,13 +240,14 @@ impl Edit {
         let poll = MemArg {
             offset: self.poll_address,
             align: 0,
-            memory_index: 0,
+            target: Default::default(),
+            ordering: None,
         };
-        let mut copied = body.range().start;
+        let mut copied = body.range().start as usize;
         let mut operators = body.get_operators_reader()?;
         while !operators.eof() {
             let (operator, start) = operators.read_with_offset()?;
-            let end = operators.original_position();
+            let (start, end) = (start as usize, operators.original_position() as usize);
             let routine = match operator {
                 Operator::Loop { .. } if quiet.contains(&start) => None,
                 Operator::MemoryCopy { .. } => Some(self.copy),
@@ -259,7 +262,7 @@ impl Edit {
             };
             copied = end;
         }
-        output.extend(&wasm[copied..body.range().end]);
+        output.extend(&wasm[copied..body.range().end as usize]);
         Ok(output)
     }
 }

@@ -60,11 +60,7 @@ impl Tree {
             };
             if entry.file_type().is_file() {
                 let content = fs::read(entry.path())?;
-                let mode = entry
-                    .metadata()
-                    .doing("read", entry.path())?
-                    .permissions()
-                    .mode();
+                let mode = fs::metadata(entry.path())?.permissions().mode();
                 self.put(relative(entry.path()), &content, mode)?;
             }
         }

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use ruff_python_ast::{
-    BoolOp, CmpOp, ExceptHandler, Expr, ExprCall, FStringPart, InterpolatedStringElement, Number,
-    Stmt, StmtFunctionDef, UnaryOp,
+    BoolOp, CmpOp, ExceptHandler, Expr, ExprCall, FStringPartRef, InterpolatedStringElement,
+    Number, Stmt, StmtFunctionDef, UnaryOp,
 };
 use ruff_text_size::Ranged;
 
@@ -277,8 +277,8 @@ impl<'a> Interpreter<'a> {
                 }
                 value
             }
-            Expr::Compare(it) if let ([operator], [right]) = (&it.ops[..], &it.comparators[..]) => {
-                let (left, right) = (self.evaluate(&it.left)?, self.evaluate(right)?);
+            Expr::Compare(it) if let Some((left, operator, right)) = it.as_single() => {
+                let (left, right) = (self.evaluate(left)?, self.evaluate(right)?);
                 let is_membership = matches!(operator, CmpOp::In | CmpOp::NotIn);
                 let right = match right {
                     Value::Object(name) if is_membership => self
@@ -299,7 +299,7 @@ impl<'a> Interpreter<'a> {
         })
     }
 
-    fn interpolate(&mut self, part: &'a FStringPart) -> Result<String> {
+    fn interpolate(&mut self, part: FStringPartRef<'a>) -> Result<String> {
         let show = |element: &'a InterpolatedStringElement| match element {
             InterpolatedStringElement::Literal(it) => Ok(it.value.to_string()),
             InterpolatedStringElement::Interpolation(it) if it.format_spec.is_none() => {
@@ -308,8 +308,8 @@ impl<'a> Interpreter<'a> {
             _ => Err(Stop::Unknown),
         };
         match part {
-            FStringPart::Literal(it) => Ok(it.value.to_string()),
-            FStringPart::FString(it) => it.elements.iter().map(show).collect(),
+            FStringPartRef::Literal(it) => Ok(it.value.to_string()),
+            FStringPartRef::FString(it) => it.elements.iter().map(show).collect(),
         }
     }
 

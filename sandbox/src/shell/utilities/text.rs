@@ -182,16 +182,23 @@ pub fn sort(call: &mut Call) -> Status {
             .parse()
             .unwrap_or(0.0f64)
     };
-    let is_numeric = options.has("n");
+    let (is_numeric, is_unique) = (options.has("n"), options.has("u"));
     let compare = |left: &[u8], right: &[u8]| match is_numeric {
         true => value(left).total_cmp(&value(right)),
         false => left.cmp(right),
     };
     keyed.sort_by(|left, right| {
         call.pace.spend(left.1.len() + right.1.len());
-        compare(left.0, right.0).then_with(|| left.1.cmp(right.1))
+        // -u keeps the first of the lines with one key.
+        compare(left.0, right.0).then_with(|| {
+            if is_unique {
+                Ordering::Equal
+            } else {
+                left.1.cmp(right.1)
+            }
+        })
     });
-    if options.has("u") {
+    if is_unique {
         keyed.dedup_by(|left, right| {
             call.pace.spend(left.1.len() + right.1.len());
             compare(left.0, right.0) == Ordering::Equal
@@ -260,7 +267,7 @@ pub fn tr(call: &mut Call) -> Status {
     for (index, byte) in call.pace.bytes(from).enumerate() {
         let replacement = sets.get(1).and_then(|to| to.get(index).or(to.last()));
         replacements[usize::from(byte)] =
-            Some(*replacement.unwrap_or(&byte)).filter(|_| !options.has("d"));
+            (!options.has("d")).then_some(*replacement.unwrap_or(&byte));
     }
     let mut is_squeezed = [false; 256];
     if let Some(set) = sets.last().filter(|_| options.has("s")) {
