@@ -83,10 +83,12 @@ pub fn compile(
     let expected = source.metadata()?.len() as f64 / tier.speed() / cores;
     let started = Instant::now();
     let (sender, receiver) = mpsc::channel();
-    // A pool of its own, since the callers may be all the threads of another.
+    // A pool of its own, since the callers may be all the threads of another. A plain thread waits for
+    // it: a pool's thread would take up other work meanwhile, which may want a lock that it holds.
     let pool = crate::thread_pool(0)?;
-    let result = pool.in_place_scope(|scope| {
-        scope.spawn(move |_| drop(sender.send(compile_locked(source, module, destination, tier))));
+    let result = std::thread::scope(|scope| {
+        let work = move || compile_locked(source, module, destination, tier);
+        scope.spawn(move || drop(sender.send(pool.install(work))));
         loop {
             progress(0.99 * (started.elapsed().as_secs_f64() / expected).tanh());
             match receiver.recv_timeout(Duration::from_millis(100)) {

@@ -83,3 +83,16 @@ fn damaged_code_is_compiled_again() {
         }
     }
 }
+
+#[test]
+fn a_thread_that_waits_for_a_compile_takes_up_no_other_work() {
+    use rayon::prelude::*;
+
+    let is_waiting = std::sync::Mutex::new(());
+    crate::thread_pool(1).unwrap().install(|| {
+        (0..50).into_par_iter().with_max_len(1).for_each(|_| {
+            let _waiting = is_waiting.try_lock().unwrap();
+            obtain(tempfile::tempdir().unwrap().path());
+        });
+    });
+}

@@ -6,8 +6,9 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::time::Duration;
 
 use futures_util::TryFutureExt;
+use sqlx::SqlStr;
 use sqlx::any::{AnyArguments, AnyPoolOptions};
-use sqlx::migrate::MigrateError;
+use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
 use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{Any, AnyConnection, AnyPool, AssertSqlSafe, Connection, Executor, Row};
 
@@ -57,7 +58,7 @@ impl Database {
         };
         let writer = pool(if is_sqlite { 1 } else { 4 }).await?;
         // SQLite has no lock for migrations, so of two processes that start together one may fail.
-        let migrator = sqlx::migrate!();
+        let migrator = migrator();
         match migrator
             .run(&writer)
             .or_else(|_| migrator.run(&writer))
@@ -152,4 +153,22 @@ pub fn milliseconds(duration: Duration) -> i64 {
 /// `text` as PostgreSQL can store it.
 pub fn storable(text: &str) -> String {
     text.replace('\0', "\u{fffd}")
+}
+
+/// Listed here, since sqlx's macro for it would have all of sqlx built twice.
+fn migrator() -> Migrator {
+    let files = [
+        ("start", include_str!("../../migrations/0001_start.sql")),
+        ("budgets", include_str!("../../migrations/0002_budgets.sql")),
+    ];
+    let migrations = (1..).zip(files).map(|(version, (name, sql))| {
+        Migration::new(
+            version,
+            name.into(),
+            MigrationType::Simple,
+            SqlStr::from_static(sql),
+            false,
+        )
+    });
+    Migrator::with_migrations(migrations.collect())
 }

@@ -171,8 +171,7 @@ impl Site {
     pub fn serve(&self, flags: &str) -> (Process, Client) {
         let (process, greeting) = self.start(&format!("serve --listen 127.0.0.1:0 {flags}"));
         let mut client = Client::new(greeting.trim().rsplit(' ').next().unwrap());
-        client.only =
-            Some(self.toolchain.name.clone()).filter(|_| self.toolchain.kind == Kind::Native);
+        client.only = (self.toolchain.kind == Kind::Native).then(|| self.toolchain.name.clone());
         (process, client)
     }
 

@@ -11,6 +11,7 @@ use crate::{Matrix, markdown};
 /// Its JSON is that of what it holds.
 #[derive(Serialize)]
 #[serde(untagged)]
+#[expect(clippy::large_enum_variant, reason = "a plan has one answer")]
 pub enum Answer {
     Run(Matrix),
     Diff(Diff),
