@@ -35,6 +35,23 @@ const NEEDS_OF_HOST: [(&str, &str); 3] = [
     ),
 ];
 
+/// clang optimizes for an absent back end without a word, by cost models that are not the target's.
+pub fn examine_launch(step: &StepState, toolchain: &Description, arguments: &[String]) {
+    let has = |flags: &[&str]| arguments.iter().any(|it| flags.contains(&it.as_str()));
+    if has(&["-cc1"])
+        && has(&["-emit-llvm", "-emit-llvm-bc"])
+        && has(&["-O1", "-O2", "-O3", "-Os", "-Oz", "-Ofast", "-Og", "-O"])
+        && !has(&["-disable-llvm-passes", "-disable-llvm-optzns"])
+        && let Some([_, triple]) = arguments
+            .array_windows()
+            .rfind(|[flag, _]| flag == "-triple")
+        && let Some(name) = llvm::target_of(triple)
+        && !toolchain.targets.iter().any(|target| target == name)
+    {
+        step.raise_doubt(Unsupported::Target { name: name.into() });
+    }
+}
+
 pub fn examine(
     step: &StepState,
     toolchain: &Description,

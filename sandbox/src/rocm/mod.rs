@@ -20,7 +20,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-use crate::fs::Tree;
+use crate::fs::{Tree, path};
 pub use definition::{Definition, DeviceLibraries, Entry};
 
 /// A checked [`Definition`] with its files and their hash. Clones are cheap.
@@ -133,6 +133,23 @@ impl Layout {
             }
             Self::parse(&std::fs::read_to_string(file).map_err(LayoutError::io(file))?)
         })
+    }
+
+    /// Its files, for clang of release `major`. That stands in for the install's own, and so has
+    /// the same resource folder under its own number.
+    pub fn tree_for(&self, major: u32) -> Tree {
+        let mut tree = self.tree().clone();
+        for libraries in &self.0.definition.device_libraries {
+            let folder = path::join(&self.0.definition.root, &libraries.folder);
+            if let Some((prefix, rest)) = folder.split_once("/lib/clang/")
+                && let own = format!("{prefix}/lib/clang/{major}")
+                && tree.get(&format!("{prefix}/bin/clang")).is_some()
+                && tree.get(&own).is_none()
+            {
+                tree.insert_link(&own, path::names(rest).next().unwrap_or_default());
+            }
+        }
+        tree
     }
 
     pub fn parse(text: &str) -> Result<Self, LayoutError> {

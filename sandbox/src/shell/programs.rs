@@ -90,6 +90,7 @@ impl Programs {
         let (Some(description), Some(runner)) = (self.description(), &self.runner) else {
             return Err(Unsupported::Tool { name: tool.into() }.into());
         };
+        diagnosis::examine_launch(step, description, &launch.arguments);
         let stderr = launch.io.stderr.tap();
         let outer_folder = std::mem::replace(&mut step.fs().working_folder, launch.folder.clone());
         let wants_libraries = libraries::are_wanted(&launch.arguments);

@@ -25,7 +25,7 @@ pub struct CompileProgress<'a> {
 }
 
 /// Changes whenever `rewrite` or the compiled folder's files change.
-const PREPARATION: u32 = 5;
+const PREPARATION: u32 = 6;
 
 /// The folder that holds, or will hold, this machine's native code for `module`.
 pub fn location(compiled_folder: &Path, module: &Module, tier: Tier) -> PathBuf {

@@ -48,6 +48,9 @@ const REPLACED: [(&str, &str); 9] = [
         "sort16",
     ),
 ];
+/// How the C library's functions that look up a path start. They take "" for the working folder,
+/// where Linux says that there is no such file.
+const FINDS_PATH: &str = "__wasilibc_find_relpath";
 /// The type `(i32, i32, i32) -> i32`, in wasm's encoding.
 const BULK_TYPE: [u8; 7] = [0x60, 3, 0x7f, 0x7f, 0x7f, 1, 0x7f];
 
@@ -66,15 +69,18 @@ pub fn rewrite(wasm: &[u8]) -> Result<Rewritten<'_>> {
         copy: appended,
         fill: appended + 1,
     };
-    let replacement = |index: usize| {
+    let rewrite_body = |(index, body): (usize, &FunctionBody)| {
         let name = module
             .names
-            .get(&(module.imported_functions + index as u32))?;
-        let (_, routine) = REPLACED.iter().find(|(replaced, _)| replaced == name)?;
-        Some(routines[routine].as_bytes().to_vec())
+            .get(&(module.imported_functions + index as u32));
+        let name = name.copied().unwrap_or_default();
+        match REPLACED.iter().find(|(replaced, _)| *replaced == name) {
+            Some((_, routine)) => Ok(routines[routine].as_bytes().to_vec()),
+            None => edit.apply(wasm, body, name.starts_with(FINDS_PATH)),
+        }
     };
     let bodies: Vec<Vec<u8>> = (module.bodies.par_iter().enumerate())
-        .map(|(index, body)| replacement(index).map_or_else(|| edit.apply(wasm, body), Ok))
+        .map(rewrite_body)
         .collect::<Result<_>>()?;
     let mut code = CodeSection::new();
     for body in bodies {
@@ -234,7 +240,7 @@ struct Edit {
 }
 
 impl Edit {
-    fn apply(&self, wasm: &[u8], body: &FunctionBody) -> Result<Vec<u8>> {
+    fn apply(&self, wasm: &[u8], body: &FunctionBody, finds_path: bool) -> Result<Vec<u8>> {
         let mut output = Vec::with_capacity(body.as_bytes().len() + 16);
         let quiet = quiet_loops(wasm, body)?;
         let poll = MemArg {
@@ -245,6 +251,18 @@ impl Edit {
         };
         let mut copied = body.range().start as usize;
         let mut operators = body.get_operators_reader()?;
+        if finds_path {
+            let code = operators.original_position() as usize;
+            output.extend(&wasm[std::mem::replace(&mut copied, code)..code]);
+            let mut sink = InstructionSink::new(&mut output);
+            sink.local_get(0)
+                .i32_load8_u(MemArg { offset: 0, ..poll })
+                .i32_eqz();
+            sink.if_(wasm_encoder::BlockType::Empty)
+                .i32_const(-1)
+                .return_()
+                .end();
+        }
         while !operators.eof() {
             let (operator, start) = operators.read_with_offset()?;
             let (start, end) = (start as usize, operators.original_position() as usize);

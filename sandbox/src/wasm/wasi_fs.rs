@@ -34,10 +34,11 @@ impl WasiFile for GuestFile {
     }
 
     async fn get_filetype(&self) -> Result<FileType, Error> {
-        Ok(self
-            .0
-            .metadata()
-            .map_or(FileType::Pipe, |metadata| file_type(metadata.kind)))
+        // The C library takes any character device here for a terminal, and none of them is one.
+        let kind = self.0.metadata().map(|metadata| metadata.kind);
+        Ok(kind
+            .filter(|kind| *kind != FileKind::Device)
+            .map_or(FileType::Pipe, file_type))
     }
 
     async fn get_filestat(&self) -> Result<Filestat, Error> {

@@ -10,7 +10,7 @@ use crate::Test;
 pub fn of(test: &Test, toolchain: &Description, options: &RunOptions) -> Tree {
     let mounts = &options.mounts;
     let in_source = |file: &str| path::normalize(&path::join(&mounts.source, file));
-    let mut tree = options.layout_for(test).tree().clone();
+    let mut tree = options.layout_for(test).tree_for(toolchain.major());
     let prefix = mounts.tools.as_deref().unwrap_or(toolchain.prefix());
     if !tree.is_empty() && path::strip_folder(prefix, Layout::TOOLS).is_none() {
         tree.insert_link(Layout::TOOLS, prefix);

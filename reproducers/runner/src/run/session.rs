@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use repro_lit::{Build, RunLine, Script, Skip};
-use repro_model::{Lacks, LayoutPin, Outcome, Status, ToolchainKind};
+use repro_model::{Lacks, LayoutPin, Outcome, Status, Suite, ToolchainKind};
 use repro_sandbox::fs::{FileSystem, Observations, path};
 use repro_sandbox::{
     Ability, Description, Halt, Kind, Setup, Shell, Toolchain, ToolchainError, Unsupported,
@@ -159,11 +159,16 @@ impl<'a> Session<'a> {
             .run_lines(&lines, retries)
             .map_err(|error| RunError::Sandbox(error.to_string()))?;
         let passed = steps.iter().all(|step| step.ending.is_success());
-        let halt = halt.or_else(|| {
-            (!passed)
-                .then(|| doubt.or_else(|| self.withheld_input()))?
-                .map(Halt::from)
-        });
+        let doubt = match passed {
+            false => doubt.or_else(|| self.withheld_input()),
+            // LLVM's own suites declare the back ends that a test needs, and other tests do not.
+            true => doubt.filter(|doubt| {
+                matches!(doubt, Unsupported::Target { .. })
+                    && self.test.suite == Suite::standalone()
+                    && !self.toolchain.description().is_starter()
+            }),
+        };
+        let halt = halt.or(doubt.map(Halt::from));
         let reached = steps.last().map_or(0, |step| step.line);
         let unknown = unknown.filter(|(line, _)| *line <= reached && passed == expects_failure);
         let halt = halt.or(unknown.map(|(_, what)| Unsupported::Setting { what }.into()));

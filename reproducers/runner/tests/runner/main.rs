@@ -1,6 +1,7 @@
 mod bundle;
 mod gallery;
 mod jail;
+mod limits_of_packs;
 mod rocm;
 mod running;
 mod support;
