@@ -22,11 +22,12 @@ pub fn print(store: &Store, toolchain: &Toolchain, outcome: &Outcome, command: &
         .flatten()
         .filter(|other| other.name != outcome.toolchain)
     {
-        let words = Vec::from_iter(command.iter().map(|word| quote(word))).join(" ");
+        let mut words = Vec::from_iter(command.iter().map(|word| quote(word)));
+        let own = command.iter().take_while(|word| *word != "--").count();
+        words.insert(own, format!("-t native-{}", other.major()));
         say!(
-            "\nA native release has what it needs:\n  repro {} -t native-{}",
-            plain(&words),
-            other.major()
+            "\nA native release has what it needs:\n  repro {}",
+            plain(&words.join(" "))
         );
     }
     if let Some(pack) = toolchain.pack_manifest().filter(|_| lacks_part) {

@@ -32,6 +32,16 @@ const MOST_COLUMNS: usize = 4;
 impl Format {
     /// `text` prints the answer for a person.
     pub fn print(&self, answer: &Answer, text: impl FnOnce()) -> Result<()> {
+        self.print_with(answer, |command| answer.markdown(command), text)
+    }
+
+    /// `markdown` is given the command that repeats the work.
+    pub fn print_with(
+        &self,
+        answer: &impl serde::Serialize,
+        markdown: impl FnOnce(&str) -> String,
+        text: impl FnOnce(),
+    ) -> Result<()> {
         if self.json {
             terminal::json(answer)?;
         } else if self.markdown {
@@ -42,7 +52,7 @@ impl Format {
                 .filter(|word| word != "--markdown")
                 .map(|word| repro_sandbox::shell::quote(&word));
             let command = format!("repro {}", Vec::from_iter(words).join(" "));
-            say!("{}", answer.markdown(&command).trim_end());
+            say!("{}", markdown(&command).trim_end());
         } else {
             text();
         }

@@ -17,8 +17,8 @@ use crate::{input, terminal};
 /// with 0.
 #[derive(clap::Args)]
 pub struct Arguments {
-    #[arg(value_name = "BUNDLE_OR_TEST")]
-    input: PathBuf,
+    #[command(flatten)]
+    input: input::Subject,
     /// What to search
     #[arg(long, default_value = "toolchains", value_parser = axes(), conflicts_with = "source")]
     over: Over,
@@ -59,7 +59,7 @@ fn axes() -> impl TypedValueParser<Value = Over> {
 }
 
 pub fn main(arguments: Arguments) -> Result<Exit> {
-    let test = input::bundle_or_test(&arguments.input)?;
+    let test = arguments.input.test()?;
     let context = Context::new(&arguments.flags)?;
     let builds = arguments.source.is_some();
     let goal = Goal::Bisection(Search {

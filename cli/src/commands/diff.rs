@@ -16,14 +16,18 @@ use crate::report::{self, Format};
 /// 125 if a side cannot run the test, and else with 0.
 #[derive(clap::Args)]
 pub struct Arguments {
-    #[arg(value_name = "BUNDLE_OR_TEST")]
-    input: PathBuf,
+    /// A bundle, its link or a test; with a command, its input. `-` is standard input
+    #[arg(value_name = "FILE")]
+    location: PathBuf,
     /// A toolchain, such as 19 or a build folder, or a toolchain and a ROCm layout, such as 22:6.2
     #[arg(value_name = "A")]
     before: String,
     /// The same for the other side
     #[arg(value_name = "B")]
     after: String,
+    /// One of LLVM's tools and its options, to run on FILE
+    #[arg(last = true)]
+    command: Vec<String>,
     /// The ROCm layout of a side that names none [default: the bundle's, or none]
     #[arg(long, value_name = "LAYOUT", value_parser = LayoutChoice::name_or_file)]
     rocm: Option<LayoutChoice>,
@@ -48,7 +52,11 @@ pub struct Arguments {
 }
 
 pub fn main(arguments: Arguments) -> Result<Exit> {
-    let test = input::bundle_or_test(&arguments.input)?;
+    let test = input::Subject {
+        location: arguments.location,
+        command: arguments.command,
+    }
+    .test()?;
     let context = Context::new(&arguments.flags)?;
     let spot = |side: &str| -> Result<Spot> {
         let (toolchain, layout) = Spot::split(side);

@@ -1,6 +1,4 @@
 use std::collections::HashSet;
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
@@ -15,7 +13,7 @@ use super::show;
 use crate::context::{Context, RunFlags};
 use crate::exit::Exit;
 use crate::terminal::{self, count, plain, say};
-use crate::{output, progress};
+use crate::{input, output, progress};
 
 /// Make a bundle of each failure in a bot's mail, a CI log or lit's report
 ///
@@ -64,7 +62,7 @@ pub struct Arguments {
 const SUFFIX: &str = ".tar.zst";
 
 pub fn main(arguments: Arguments) -> Result<Exit> {
-    let mut cases = read(&arguments.log)?;
+    let mut cases = input::log(&arguments.log)?;
     let found = cases.len();
     if let Some(filter) = &arguments.filter {
         cases.retain(|case| filter.is_match(&case.title()));
@@ -85,29 +83,6 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
         (false, _) => return import_all(&cases, &arguments),
     }
     Ok(Exit::Success)
-}
-
-fn read(location: &Path) -> Result<Vec<Case>> {
-    let (name, mut bytes) = (location.display(), Vec::new());
-    let read = if location == Path::new("-") {
-        if std::io::IsTerminal::is_terminal(&std::io::stdin()) {
-            terminal::note("paste the log, then press Ctrl-D");
-        }
-        std::io::stdin()
-            .take(repro_logs::MAX_BYTES + 1)
-            .read_to_end(&mut bytes)
-    } else {
-        let size = location.metadata().map_or(0, |file| file.len());
-        ensure!(
-            size <= repro_logs::MAX_BYTES,
-            repro_logs::LogError::TooLarge
-        );
-        bytes.reserve_exact(size as usize + 1);
-        File::open(location)
-            .and_then(|file| file.take(repro_logs::MAX_BYTES + 1).read_to_end(&mut bytes))
-    };
-    read.with_context(|| format!("cannot read {name}"))?;
-    repro_import::read(bytes.into()).with_context(|| format!("cannot import {name}"))
 }
 
 fn print_case(case: &Case) {

@@ -17,4 +17,5 @@ pub mod share;
 pub mod show;
 pub mod token;
 pub mod toolchain;
+pub mod triage;
 pub mod worker;

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use repro_runner::Bundle;
 use repro_runner::bundle::Packed;
 use repro_sandbox::rocm::Layout;
@@ -17,7 +17,8 @@ use crate::{input, output};
 /// 0 whenever it wrote a bundle, whatever the test's status.
 #[derive(clap::Args)]
 pub struct Arguments {
-    test: PathBuf,
+    #[command(flatten)]
+    input: input::Subject,
     /// The bundle to write [default: the test's name with .tar.zst]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -35,13 +36,19 @@ pub struct Arguments {
 }
 
 pub fn main(arguments: Arguments) -> Result<Exit> {
-    let test = input::test(&arguments.test)?;
+    let location = &arguments.input.location;
+    ensure!(
+        !arguments.input.is_bundle(),
+        "{} is a bundle, not a test",
+        location.display()
+    );
+    let test = arguments.input.test()?;
     let name = repro_sandbox::fs::path::file_name(&test.path);
     let output = arguments
         .output
         .unwrap_or_else(|| format!("{name}.tar.zst").into());
     let output = output::claim(&output, Bundle::KIND)?;
-    output.spare(&arguments.test)?;
+    output.spare(location)?;
     let mut context = Context::new(&arguments.flags)?;
     context.options.rocm = arguments.rocm;
     let toolchain = context.toolchain(arguments.toolchain.as_deref())?;
@@ -49,7 +56,7 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
     let Packed { bundle, outcome } = context
         .pool
         .install(pack)
-        .with_context(|| format!("cannot pack {}", arguments.test.display()))?;
+        .with_context(|| format!("cannot pack {}", location.display()))?;
     for (file, _) in bundle.files.walk() {
         output.spare(&test.host_root.clone().unwrap_or_default().join(file))?;
     }

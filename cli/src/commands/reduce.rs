@@ -19,8 +19,8 @@ use crate::{input, interrupt, output};
 /// Ctrl-C stops the search, and keeps the smallest input so far.
 #[derive(clap::Args)]
 pub struct Arguments {
-    #[arg(value_name = "BUNDLE_OR_TEST")]
-    input: PathBuf,
+    #[command(flatten)]
+    input: input::Subject,
     /// The bundle to write [default: the test's name with .reduced.tar.zst]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -43,13 +43,13 @@ pub struct Arguments {
 const SHOWN_LINES: usize = 60;
 
 pub fn main(arguments: Arguments) -> Result<Exit> {
-    let test = input::bundle_or_test(&arguments.input)?;
+    let test = arguments.input.test()?;
     let name = repro_sandbox::fs::path::file_name(&test.path);
     let output = arguments
         .output
         .unwrap_or_else(|| format!("{name}.reduced.tar.zst").into());
     let output = output::claim(&output, Bundle::KIND)?;
-    output.spare(&arguments.input)?;
+    output.spare(&arguments.input.location)?;
     let context = Context::new(&arguments.flags)?;
     let goal = Goal::Reduction {
         spot: Spot {

@@ -1,5 +1,3 @@
-use std::path::PathBuf;
-
 use anyhow::Result;
 use indicatif::ProgressBar;
 use repro_compare::plan::{Answer, Event, Goal, LayoutChoice};
@@ -19,8 +17,8 @@ use crate::{hints, input, verdict};
 /// all do.
 #[derive(clap::Args)]
 pub struct Arguments {
-    #[arg(value_name = "BUNDLE_OR_TEST")]
-    input: PathBuf,
+    #[command(flatten)]
+    input: input::Subject,
     #[command(flatten)]
     options: Options,
 }
@@ -48,13 +46,18 @@ pub struct Options {
     flags: RunFlags,
 }
 
-pub fn main(arguments: Arguments) -> Result<Exit> {
-    let command = ["run".to_owned(), arguments.input.display().to_string()];
-    run(
-        &input::bundle_or_test(&arguments.input)?,
-        arguments.options,
-        &command,
-    )
+pub fn main(mut arguments: Arguments) -> Result<Exit> {
+    let mut command = vec![
+        "run".to_owned(),
+        arguments.input.location.display().to_string(),
+    ];
+    if !arguments.input.command.is_empty() {
+        command.push("--".to_owned());
+        command.extend_from_slice(&arguments.input.command);
+        // A command is run for its output.
+        arguments.options.verbose = true;
+    }
+    run(&arguments.input.test()?, arguments.options, &command)
 }
 
 /// `command` is the words after `repro` that named the test.

@@ -92,3 +92,22 @@ fn the_gallery_lists_and_runs() {
         ]
     );
 }
+
+#[test]
+fn a_search_says_first_that_no_release_shows_the_reported_failure() {
+    let dump =
+        "LLVM ERROR: invented\nStack dump:\n0.\tProgram arguments: llc -opaque-pointers=0 a.ll\n";
+    let folder = folder_with(&[("dump", dump), ("a.ll", "")]);
+    assert_eq!(repro(folder.path(), "import dump a.ll -o a.tar.zst").0, 0);
+    let found = crate::support::json(
+        folder.path(),
+        "bisect a.tar.zst --native --good 16 --bad 17",
+    );
+    assert_eq!(found["result"], "no-change");
+    assert!(
+        found["verdict"]
+            .as_str()
+            .unwrap()
+            .starts_with("the reported failure is on none")
+    );
+}

@@ -1,4 +1,5 @@
 mod bundles;
+mod command;
 mod compare;
 mod export;
 mod import;
@@ -7,4 +8,5 @@ mod native;
 mod service;
 mod support;
 mod toolchain;
+mod triage;
 mod writing;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use repro_model::{FailureKind, Outcome, Signature, Status, Verdict};
+use repro_model::{FailureKind, Outcome, Reproduction, Signature, Status};
 use repro_runner::{RunError, RunOptions, Test};
 use repro_sandbox::Toolchain;
 use repro_sandbox::rocm::Layout;
@@ -87,10 +87,7 @@ impl Cell {
 impl Finding {
     /// What `outcome` shows when it stands beside `others`. A build without assertions that does
     /// not crash is no evidence about an assertion that fails there, or that failed on the bot.
-    pub(crate) fn beside<'a>(
-        outcome: &Outcome,
-        others: impl IntoIterator<Item = &'a Outcome>,
-    ) -> Self {
+    pub fn beside<'a>(outcome: &Outcome, others: impl IntoIterator<Item = &'a Outcome>) -> Self {
         let mut finding = Self::from(outcome);
         if outcome.assertions
             || !finding.ran()
@@ -107,8 +104,10 @@ impl Finding {
                     Some(FailureKind::Assertion | FailureKind::Unreachable)
                 )
         };
-        let on_bot =
-            outcome.reproduction.as_ref().map(|it| it.verdict) == Some(Verdict::CannotTell);
+        let on_bot = outcome
+            .reproduction
+            .as_ref()
+            .is_some_and(|it| it.reason == Reproduction::NO_ASSERTIONS);
         finding.doubt = (on_bot || others.into_iter().any(asserts))
             .then(|| "it has no assertions, so the one that fails cannot fire here".to_owned());
         finding

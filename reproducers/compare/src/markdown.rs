@@ -157,14 +157,15 @@ pub fn reduction(reduced: &Reduced, command: &str) -> String {
 }
 
 /// Paragraphs, each of which is added whole or not at all.
-struct Report {
+/// A comment that stops growing before it is too long.
+pub struct Report {
     text: String,
     ending: String,
     is_full: bool,
 }
 
 impl Report {
-    fn new(test: &str, verdict: &str, command: &str) -> Self {
+    pub fn new(test: &str, verdict: &str, command: &str) -> Self {
         let command = block("sh", &[shorten(command, MAX_SPAN)]);
         Self {
             text: format!(
@@ -177,7 +178,7 @@ impl Report {
         }
     }
 
-    fn add(&mut self, paragraph: Option<String>) {
+    pub fn add(&mut self, paragraph: Option<String>) {
         let Some(paragraph) = paragraph else { return };
         self.is_full |= self.text.len() + paragraph.len() + self.ending.len() + 100 > MAX_SIZE;
         if !self.is_full {
@@ -247,7 +248,7 @@ impl Report {
         }
     }
 
-    fn finish(self) -> String {
+    pub fn finish(self) -> String {
         let note = if self.is_full {
             "The rest is too long for a comment.\n\n"
         } else {
@@ -290,7 +291,8 @@ fn excerpt(before: &str, after: &str, excerpt: &Excerpt) -> String {
     )
 }
 
-fn code(text: &str) -> String {
+/// Any text, as a code span.
+pub fn code(text: &str) -> String {
     let text = printable(&shorten(text, MAX_SPAN));
     let ticks = "`".repeat(longest_ticks(&text) + 1);
     match text.contains('`') || text.is_empty() {

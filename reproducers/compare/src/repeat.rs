@@ -36,7 +36,7 @@ struct Sample {
 impl Repeats {
     /// Each run has a seed of its own, and none is cached. The outcome is the first failure, or
     /// else the first that could be judged.
-    pub(crate) fn run(
+    pub fn run(
         test: &Test,
         cell: &Cell,
         options: &RunOptions,

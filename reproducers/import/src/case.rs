@@ -2,18 +2,22 @@
 
 use std::sync::Arc;
 
-use repro_logs::{Crash, Failure, Listing, LogError};
+use repro_logs::{Crash, Failure, ListedFailure, Listing, LogError, Other};
+use repro_model::{Status, Suite};
 use repro_runner::RunOptions;
 use repro_sandbox::Toolchain;
 
+use crate::issue::{self, Inline};
 use crate::{ImportError, Imported, Source, crash, failure, paths};
 
 /// Something that can become a bundle.
 #[derive(Clone, Debug)]
 pub enum Case {
     Lit(Failure),
-    /// A `Stack dump:`, or clang's reproducer script.
-    Crash(Crash),
+    /// A `Stack dump:`, clang's reproducer script or a report's command, with the report's code.
+    Crash(Crash, Arc<Inline>),
+    /// It is listed, but has nothing to run.
+    Other(Other),
     /// An archive from lld's `--reproduce`.
     Link(bytes::Bytes),
 }
@@ -24,30 +28,63 @@ pub fn read(file: bytes::Bytes) -> Result<Vec<Case>, LogError> {
         return Ok(vec![Case::Link(file)]);
     }
     if let Some(crash) = crash::read_script(&file) {
-        return Ok(vec![Case::Crash(crash)]);
+        return Ok(vec![Case::Crash(crash, Arc::default())]);
     }
     let log = repro_logs::read(&file)?;
+    let others = log.others.into_iter().map(Case::Other);
     // Beside lit's failures, a loose dump is the tail of one of them.
-    Ok(match log.failures.is_empty() {
-        true => log.crashes.into_iter().map(Case::Crash).collect(),
-        false => log.failures.into_iter().map(Case::Lit).collect(),
+    if !log.failures.is_empty() {
+        return Ok(log
+            .failures
+            .into_iter()
+            .map(Case::Lit)
+            .chain(others)
+            .collect());
+    }
+    let (inline, command) = issue::read(&file);
+    let (inline, mut crashes) = (Arc::new(inline), log.crashes);
+    crashes.extend(command.filter(|_| crashes.is_empty()));
+    Ok(match crashes.is_empty() {
+        true => others.collect(),
+        false => crashes
+            .into_iter()
+            .map(|crash| Case::Crash(crash, inline.clone()))
+            .collect(),
     })
 }
 
-/// The lit failures among `cases`.
+/// A failure outside lit has no suite, and its title in place of a test.
 pub fn listing(cases: &[Case]) -> Listing {
-    Listing::of(cases.iter().filter_map(|case| match case {
-        Case::Lit(failure) => Some(failure),
-        _ => None,
-    }))
+    Listing {
+        failures: cases.iter().map(Case::listed).collect(),
+    }
 }
 
 impl Case {
+    pub fn listed(&self) -> ListedFailure {
+        match self {
+            Self::Lit(failure) => failure.into(),
+            _ => ListedFailure {
+                suite: String::new(),
+                test: self.title(),
+                status: Status::Fail,
+                exit_code: None,
+                commands: usize::from(!matches!(self, Self::Other(_))),
+            },
+        }
+    }
+
     pub fn title(&self) -> String {
         match self {
             Self::Lit(failure) => failure.name(),
-            Self::Crash(crash) => format!(
-                "a crash of {}",
+            Self::Other(other) => other.title.clone(),
+            Self::Crash(crash, _) => format!(
+                "a {} of {}",
+                if crash.output.is_empty() {
+                    "run"
+                } else {
+                    "crash"
+                },
                 paths::tool_name(
                     crash
                         .command
@@ -59,6 +96,20 @@ impl Case {
             ),
             Self::Link(_) => "a link by lld".to_owned(),
         }
+    }
+
+    /// The same, to import with the test file's own RUN lines wherever repro can expand those.
+    pub fn without_commands(&self) -> Self {
+        let mut case = self.clone();
+        if let Self::Lit(failure) = &mut case
+            && repro_lit::has_profile(&Suite {
+                name: failure.suite.clone(),
+                folder: String::new(),
+            })
+        {
+            failure.commands.clear();
+        }
+        case
     }
 
     /// Whether importing it takes a test from LLVM's source.
@@ -76,7 +127,8 @@ impl Case {
     ) -> Result<Imported, ImportError> {
         let mut imported = match self {
             Self::Lit(failure) => failure::import(failure, source, toolchain, options)?,
-            Self::Crash(crash) => crash::import(crash, source)?,
+            Self::Crash(crash, inline) => crash::import(crash, inline, source)?,
+            Self::Other(other) => return Err(ImportError::NothingToRun(other.message.clone())),
             Self::Link(archive) => crash::import_link(archive)?,
         };
         if options.rocm.is_some() {

@@ -13,6 +13,7 @@ use repro_sandbox::rocm::Layout;
 use repro_sandbox::{llvm, shell};
 
 use crate::imported::record;
+use crate::issue::Inline;
 use crate::paths::{tidy, tool_name};
 use crate::{ImportError, Imported, Source};
 
@@ -37,7 +38,11 @@ pub(crate) fn is_archive(bytes: &[u8]) -> bool {
 }
 
 /// A test that runs the crashed command on the files that it names.
-pub(crate) fn import(crash: &Crash, source: &Source) -> Result<Imported, ImportError> {
+pub(crate) fn import(
+    crash: &Crash,
+    inline: &Inline,
+    source: &Source,
+) -> Result<Imported, ImportError> {
     // The dump names the original source, which needs its headers. The script needs nothing.
     let scripts = crash
         .attachments
@@ -47,11 +52,47 @@ pub(crate) fn import(crash: &Crash, source: &Source) -> Result<Imported, ImportE
         .filter_map(|file| read_script(&source.read(&source.find(&tidy(file))?)?))
         .next();
     let command = &script.as_ref().unwrap_or(crash).command;
-    let words = split(command);
+    let mut words = split(command);
     let tool = tool_name(words.first().map_or("", String::as_str));
     if !llvm::is_tool(&tool) {
         return Err(ImportError::NotLlvm { program: tool });
     }
+
+    let mut roles = words
+        .array_windows()
+        .map(|[before, word]| Argument::of(before, word));
+    if !roles.any(|role| matches!(role, Argument::Input { is_certain: true }))
+        && !inline.candidates(&tool, "").is_empty()
+    {
+        words.push("<source>".to_owned());
+    }
+    // clang's preprocessed copy serves in place of the source that the dump names.
+    let attached = crash
+        .attachments
+        .iter()
+        .filter(|file| !file.ends_with(".sh"));
+    let mut attached = attached.filter_map(|file| find_input(file, source));
+    let mut stand_in = |word: &str| match (attached.next(), &inline.candidates(&tool, word)[..]) {
+        (Some(file), _) => Ok(Some(file)),
+        (None, []) => Ok(None),
+        (None, [(suffix, text)]) => {
+            let is_text = !word.ends_with(".bc") && word != "<source>";
+            let name = is_text.then(|| path::file_name(&tidy(word)).to_owned());
+            Ok(Some((
+                name.unwrap_or(format!("input.{suffix}")),
+                text.to_string().into(),
+            )))
+        }
+        (None, several) => {
+            let starts = several
+                .iter()
+                .map(|(_, text)| text.trim().lines().next().unwrap_or_default());
+            Err(ImportError::Ambiguous {
+                file: word.to_owned(),
+                starts: starts.map(|line| format!("`{line:.60}`")).collect(),
+            })
+        }
+    };
 
     let mut bot = record(Status::Fail, &crash.output, &[&words[0]], command);
     bot.machine.rocm = bot.machine.rocm.or(Machine::guess(&[], command).rocm);
@@ -69,7 +110,7 @@ pub(crate) fn import(crash: &Crash, source: &Source) -> Result<Imported, ImportE
     let mut line = vec![if tool == "clang" {
         "%clang".to_owned()
     } else {
-        tool
+        tool.clone()
     }];
     for (before, word) in words.iter().zip(&words[1..]) {
         line.push(match Argument::of(before, word) {
@@ -79,16 +120,22 @@ pub(crate) fn import(crash: &Crash, source: &Source) -> Result<Imported, ImportE
             Argument::ResourceFolder(rest) => format!("%resource_dir/..{}", literal_tail(&rest)),
             Argument::Rocm(option, rest) => literal(&format!("{option}/opt/rocm{rest}")),
             Argument::Plain => literal(word),
-            Argument::Input { is_certain } => match find_input(word, source) {
-                Some((name, content)) => {
-                    files.insert_file(&name, content);
-                    literal(&name)
+            Argument::Input { is_certain } => {
+                let mut found = find_input(word, source);
+                if found.is_none() && is_certain && files.is_empty() {
+                    found = stand_in(word)?;
                 }
-                None => {
-                    absent.extend(is_certain.then(|| word.clone()));
-                    literal(word)
+                match found {
+                    Some((name, content)) => {
+                        files.insert_file(&name, content);
+                        literal(&name)
+                    }
+                    None => {
+                        absent.extend(is_certain.then(|| word.clone()));
+                        literal(word)
+                    }
                 }
-            },
+            }
         });
     }
     if !absent.is_empty() || files.is_empty() {
@@ -106,7 +153,7 @@ pub(crate) fn import(crash: &Crash, source: &Source) -> Result<Imported, ImportE
         .pop()
         .map(|(file, _)| path::file_name(&file).to_owned());
     let mut test = command_test(&line.join(" "), &mut files);
-    test.bot = Some(bot);
+    test.bot = (!crash.output.is_empty()).then_some(bot);
     test.rocm = layout.and_then(|name| Layout::builtin(name).ok());
     Ok(Imported {
         name: name.unwrap_or_default(),

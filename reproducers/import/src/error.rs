@@ -25,6 +25,14 @@ pub enum ImportError {
     },
     #[error("a unit test is compiled into a program of its own, so it has no RUN lines to bundle")]
     UnitTest,
+    #[error(
+        "{file} is there, but repro does not know how {suite} is configured; import a log that shows the test's commands"
+    )]
+    NoCommands { suite: String, file: String },
+    #[error("it has nothing to run; the log says {0:?}")]
+    NothingToRun(String),
+    #[error("the text has several blocks that can be {file}, which start with {}; save one as that file, and name it after the report", starts.join(" or "))]
+    Ambiguous { file: String, starts: Vec<String> },
     #[error("the crash is in {program:?}, which is not one of LLVM's tools")]
     NotLlvm { program: String },
     #[error("this archive is not from lld's --reproduce: {0}")]

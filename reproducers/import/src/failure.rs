@@ -11,7 +11,7 @@ use repro_sandbox::Toolchain;
 use repro_sandbox::fs::{Node, Tree, path};
 
 use crate::imported::record;
-use crate::paths::Folders;
+use crate::paths::{self, Folders};
 use crate::{ImportError, Imported, Source, lines, missing};
 
 /// An import runs the test only to see what it reads, which a hanging test has done by then.
@@ -23,8 +23,15 @@ pub(crate) fn import(
     toolchain: &Arc<Toolchain>,
     options: &RunOptions,
 ) -> Result<Imported, ImportError> {
+    let failure = &paths::anchor(failure);
     let folders = Folders::of(failure);
     let mut test = locate(failure, &folders, source)?;
+    if !repro_lit::has_profile(&test.suite) && failure.commands.is_empty() {
+        return Err(ImportError::NoCommands {
+            suite: test.suite.name,
+            file: test.path,
+        });
+    }
     let mut options = RunOptions {
         mounts: Mounts::default(),
         ..options.clone()

@@ -9,6 +9,7 @@ mod error;
 mod failure;
 mod git;
 mod imported;
+mod issue;
 mod lines;
 mod missing;
 mod paths;

@@ -1,6 +1,7 @@
 //! Works out where a bot kept its source, tools and temporary files, and takes those paths out of
 //! its commands again.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
@@ -29,6 +30,33 @@ static PATH: LazyLock<Regex> = LazyLock::new(|| {
     ))
     .unwrap()
 });
+
+/// Puts a made-up working folder before the relative paths of a bot that ran lit on such paths.
+pub(crate) fn anchor(failure: &Failure) -> Failure {
+    static RELATIVE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"(^|[\s"'<>=@])([\w.+-]+)(/[^\s"'|&;<>]+)"#).unwrap());
+    let (mut anchored, test) = (failure.clone(), format!("/{}", failure.test));
+    let all = failure
+        .commands
+        .iter()
+        .flat_map(|command| RELATIVE.captures_iter(&command.text));
+    let is_known = |rest: &str| {
+        rest.ends_with(&test)
+            || (path::parent(rest).ends_with("/bin") && llvm::is_tool(&tool_name(rest)))
+    };
+    let tops = all.filter(|found| !found[2].starts_with('-') && is_known(&found[3]));
+    let tops = BTreeSet::from_iter(tops.map(|found| found[2].to_owned()));
+    for command in &mut anchored.commands {
+        let text = RELATIVE.replace_all(&command.text, |found: &Captures| {
+            match tops.contains(&found[2]) {
+                true => format!("{}/work/{}{}", &found[1], &found[2], &found[3]),
+                false => found[0].to_owned(),
+            }
+        });
+        command.text = text.into_owned();
+    }
+    anchored
+}
 
 impl Folders {
     pub fn of(failure: &Failure) -> Self {

@@ -387,3 +387,82 @@ fn llds_archive_replays_its_link() {
         Err(ImportError::Archive(_))
     ));
 }
+
+#[test]
+fn a_log_with_no_diagnostic_cannot_be_called_reproduced() {
+    let bench = Bench::driver();
+    let source = files(&[(TEST, "// RUN: echo red | FileCheck %s\n// CHECK: blue\n")]);
+    for log in [
+        mail(&[(1, "echo red | FileCheck %s")], ""),
+        "FAIL: Clang :: Demo/a.c (1 of 1)".into(),
+    ] {
+        assert_eq!(
+            bench.verdict(&bench.import(log, &source).unwrap()),
+            Verdict::CannotTell
+        );
+    }
+}
+
+#[test]
+fn relative_paths_in_a_log_are_the_tests_own() {
+    let source = files(&[(TEST, "// RUN: FileCheck %s < %s\n")]);
+    let log = mail(&[(1, "FileCheck %s < %s")], "")
+        .replace("/w/ibis/llvm-project/", "")
+        .replace("/w/ibis/", "");
+    let imported = Bench::driver().import(log, &source).unwrap();
+    assert_eq!(imported.bundle.manifest.replaced_lines, [].into());
+}
+
+#[test]
+fn text_that_reports_a_failure_is_never_clean() {
+    let titles = |log: &[u8]| {
+        let cases = repro_import::read(log.to_vec().into());
+        cases.map(|cases| Vec::from_iter(cases.iter().map(|case| case.title())))
+    };
+    let built = b"FAILED: lib/A.cpp.o\nA.cpp:1:1: error: no\nFAILED: test/CMakeFiles/check-llvm\n";
+    assert_eq!(titles(built).unwrap(), ["a build error in lib/A.cpp.o"]);
+    assert_eq!(
+        titles(b"Total Discovered Tests: 9\n  Failed: 2 (22%)\n")
+            .unwrap()
+            .len(),
+        1
+    );
+    assert_eq!(
+        titles(b"PASS: A :: a.ll (1 of 1)\nLLVM ERROR: expected\n")
+            .unwrap()
+            .len(),
+        0
+    );
+    assert!(
+        titles(b"F\0A\0I\0L\0:\0 \0")
+            .unwrap_err()
+            .to_string()
+            .contains("UTF-16")
+    );
+}
+
+#[test]
+fn a_report_with_its_source_inline_needs_no_file() {
+    let bench = Bench::driver();
+    let source = "```llvm\ndefine void @f() {\n  call void @llvm.amdgcn.s.barrier()\n  ret void\n}\ndeclare void @llvm.amdgcn.s.barrier()\n```\n";
+    let error = "LLVM ERROR: Cannot select: intrinsic %llvm.amdgcn.s.barrier\n";
+    for report in [
+        format!("Try `llc -mtriple=x86_64 a.ll`:\n{source}```\n{error}```\n"),
+        format!(
+            "<details>\n\n{source}</details>\n\n```console\n$ bin/llc -mtriple=x86_64 < a.ll\n{error}```\n"
+        ),
+        format!(
+            "{source}```\n{error}Stack dump:\n0.\tProgram arguments: llc -mtriple=x86_64 <source>\n```\n"
+        ),
+    ] {
+        let imported = bench
+            .import(report.replace('\n', "\r\n"), &Source::empty())
+            .unwrap();
+        assert_eq!(bench.verdict(&imported), Verdict::Reproduced, "{report}");
+        let twice = bench.import(format!("{report}{source}"), &Source::empty());
+        assert!(
+            matches!(twice, Err(ImportError::Ambiguous { .. })),
+            "{report}"
+        );
+    }
+}

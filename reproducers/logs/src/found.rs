@@ -17,6 +17,15 @@ pub struct Log {
     pub failures: Vec<Failure>,
     /// Stack dumps that belong to no lit test.
     pub crashes: Vec<Crash>,
+    pub others: Vec<Other>,
+}
+
+/// A failure with nothing to run, such as a build error.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Other {
+    pub title: String,
+    /// The line that tells most about it.
+    pub message: String,
 }
 
 /// A lit test that did not end as expected.
@@ -83,23 +92,22 @@ pub enum LogError {
     TooLarge,
     #[error("the log has more than {MAX_FAILURES} failures; cut it down to those of interest")]
     TooMany,
+    #[error("this is not UTF-8 text; it looks like UTF-16, so save it as UTF-8")]
+    Utf16,
     #[error("this is a {format} file, not text; unpack it first")]
     Compressed { format: &'static str },
     #[error("lit's {format} report is damaged: {cause}")]
     Report { format: &'static str, cause: String },
 }
 
-impl Listing {
-    pub fn of<'a>(failures: impl IntoIterator<Item = &'a Failure>) -> Self {
-        let failures = failures.into_iter().map(|failure| ListedFailure {
+impl From<&Failure> for ListedFailure {
+    fn from(failure: &Failure) -> Self {
+        Self {
             suite: failure.suite.clone(),
             test: failure.test.clone(),
             status: failure.status,
             exit_code: failure.exit_code,
             commands: failure.commands.len(),
-        });
-        Self {
-            failures: failures.collect(),
         }
     }
 }

@@ -420,6 +420,7 @@ impl Reader<'_> {
             }
         }
         Log {
+            others: Vec::new(),
             failures: self.failures.finish(),
             crashes: self.crashes,
         }

@@ -16,13 +16,14 @@ mod failures;
 mod found;
 mod frame;
 mod name;
+mod other;
 mod read;
 mod reports;
 #[cfg(test)]
 mod tests;
 mod transport;
 
-pub use found::{Command, Crash, Failure, ListedFailure, Listing, Log, LogError, MAX_BYTES};
+pub use found::{Command, Crash, Failure, ListedFailure, Listing, Log, LogError, MAX_BYTES, Other};
 use found::{MAX_FAILURES, failure_status};
 pub use name::project_folder;
 pub use read::read;

@@ -25,12 +25,41 @@ const SUITES: [(&str, &str); 8] = [
     ("LLVM", "llvm"),
 ];
 
+/// How the names of other suites start, which go on with a target or a variant.
+const OTHER_SUITES: [(&str, &str); 18] = [
+    ("lldb-api", "lldb/test/API"),
+    ("lldb-shell", "lldb/test/Shell"),
+    ("libomptarget", "offload/test"),
+    ("libomp", "openmp/runtime/test"),
+    ("llvm-libc++abi", "libcxxabi/test"),
+    ("llvm-libc++", "libcxx/test"),
+    ("llvm-libunwind", "libunwind/test"),
+    ("cross-project-tests", "cross-project-tests"),
+    ("AddressSanitizer", "compiler-rt/test/asan"),
+    ("HWAddressSanitizer", "compiler-rt/test/hwasan"),
+    ("LeakSanitizer", "compiler-rt/test/lsan"),
+    ("MemorySanitizer", "compiler-rt/test/msan"),
+    ("ThreadSanitizer", "compiler-rt/test/tsan"),
+    ("UBSan", "compiler-rt/test/ubsan"),
+    (
+        "SanitizerCommon",
+        "compiler-rt/test/sanitizer_common/TestCases",
+    ),
+    ("libFuzzer", "compiler-rt/test/fuzzer"),
+    ("Profile", "compiler-rt/test/profile"),
+    ("Builtins", "compiler-rt/test/builtins/Unit"),
+];
+
 /// The folder of llvm-project that holds a suite's tests.
 pub fn project_folder(suite: &str) -> Option<String> {
-    let (_, folder) = SUITES
+    let own = SUITES
         .iter()
-        .find(|(name, _)| name.eq_ignore_ascii_case(suite))?;
-    Some(format!("{folder}/test"))
+        .find(|(name, _)| name.eq_ignore_ascii_case(suite));
+    let other = OTHER_SUITES
+        .iter()
+        .find(|(start, _)| suite.starts_with(start));
+    (own.map(|(_, folder)| format!("{folder}/test")))
+        .or(other.map(|(_, folder)| folder.to_string()))
 }
 
 impl Name {

@@ -1,6 +1,6 @@
 //! Tells the forms of a log apart.
 
-use crate::{Log, LogError, MAX_BYTES, frame, reports, transport};
+use crate::{Log, LogError, MAX_BYTES, frame, other, reports, transport};
 
 /// Reads a log, or lit's JSON or xunit report.
 pub fn read(bytes: &[u8]) -> Result<Log, LogError> {
@@ -20,6 +20,16 @@ pub fn read(bytes: &[u8]) -> Result<Log, LogError> {
     if text.trim().is_empty() {
         return Err(LogError::Empty);
     }
+    if text.bytes().take(64).filter(|byte| *byte == 0).count() * 3 > text.len().min(64) {
+        return Err(LogError::Utf16);
+    }
     let text = transport::decode_mail(&text).map_or(text, Into::into);
-    reports::read(&text).unwrap_or_else(|| frame::read(&text))
+    reports::read(&text).unwrap_or_else(|| {
+        let mut log = frame::read(&text)?;
+        log.others = other::build_errors(&text);
+        if log == Log::default() {
+            log.others.extend(other::any_sign(&text));
+        }
+        Ok(log)
+    })
 }

@@ -28,7 +28,7 @@ pub(crate) fn read(text: &str) -> Option<Result<Log, LogError>> {
     Some(match failures {
         Ok(failures) => Ok(Log {
             failures: failures.finish(),
-            crashes: Vec::new(),
+            ..Log::default()
         }),
         Err(cause) => Err(LogError::Report { format, cause }),
     })

@@ -54,6 +54,12 @@ pub struct Reproduction {
     pub differences: Vec<String>,
 }
 
+impl Reproduction {
+    /// One reason for [`Verdict::CannotTell`].
+    pub const NO_ASSERTIONS: &str =
+        "an assertion failed on the bot, and this toolchain has no assertions";
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub enum Verdict {
     #[serde(rename = "reproduced")]
@@ -62,7 +68,8 @@ pub enum Verdict {
     DifferentFailure,
     #[serde(rename = "not reproduced")]
     NotReproduced,
-    /// The test is UNSUPPORTED here, or failed an assertion that this toolchain does not have.
+    /// The test is UNSUPPORTED here, the toolchain lacks the assertion that failed, or the log has no
+    /// diagnostic to compare.
     #[serde(rename = "cannot tell")]
     CannotTell,
 }

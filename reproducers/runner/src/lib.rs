@@ -4,6 +4,7 @@
 //! toolchain, or recalls it from the [`Cache`].
 
 pub mod bundle;
+mod command;
 pub mod draft;
 pub mod fold;
 pub mod gallery;

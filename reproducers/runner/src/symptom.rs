@@ -142,6 +142,11 @@ pub fn is_shared(left: &str, right: &str) -> bool {
     symptoms.is_some_and(|(left, right)| left.matches(&right))
 }
 
+/// Whether two outputs with no known sign of failure say the same, which may be nothing.
+pub(crate) fn is_same_text(left: &str, right: &str) -> bool {
+    portable(left) == portable(right)
+}
+
 /// The line of input that FileCheck objects to, or offers as the nearest match.
 pub(crate) fn checked_text(output: &str) -> Option<String> {
     static NOTE: LazyLock<Regex> = LazyLock::new(|| {

@@ -9,7 +9,6 @@ use axum::{Extension, Json};
 use bytes::Bytes;
 use repro_import::Case;
 use repro_logs::ListedFailure;
-use repro_model::Status;
 use repro_runner::draft::Changes;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -130,19 +129,9 @@ fn split(upload: &Upload) -> Result<(Bytes, Changes), Problem> {
 }
 
 impl LogFailure {
-    /// A crash outside lit has no suite, and a title in place of a test.
     fn of(case: &Case) -> Self {
-        let listed = repro_import::listing(std::slice::from_ref(case))
-            .failures
-            .pop();
         Self {
-            listed: listed.unwrap_or_else(|| ListedFailure {
-                suite: String::new(),
-                test: case.title(),
-                status: Status::Fail,
-                exit_code: None,
-                commands: 1,
-            }),
+            listed: case.listed(),
             bundle: None,
             missing: Vec::new(),
             notes: Vec::new(),

@@ -103,7 +103,7 @@ impl Needs {
     /// The tools that the RUN lines name, and the targets that they and the test's IR name.
     ///
     /// opt only warns of a target that it lacks, so these cannot all be left for a run to find.
-    fn of(test: &Test, options: &RunOptions) -> Result<Self, RunError> {
+    pub fn of(test: &Test, options: &RunOptions) -> Result<Self, RunError> {
         let triple = options
             .default_triple
             .as_deref()

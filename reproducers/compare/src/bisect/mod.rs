@@ -6,7 +6,7 @@ mod search;
 
 use std::sync::Arc;
 
-use repro_model::{Outcome, Status, ToolchainKind, words};
+use repro_model::{Outcome, Status, ToolchainKind, Verdict, words};
 use repro_runner::{RunError, RunOptions, Test};
 use repro_sandbox::Toolchain;
 use repro_sandbox::rocm::Layout;
@@ -218,6 +218,34 @@ impl Bisector<'_> {
             ..Probe::new(*index, name(outcome), outcome)
         });
         let mut bisection = self.conclude(over, probes.collect(), |finding| self.key(finding));
+        // A change between other outcomes than the reported one is no answer about that.
+        let verdicts = tried
+            .iter()
+            .filter_map(|(.., outcome)| outcome.reproduction.as_ref());
+        let verdicts = Vec::from_iter(verdicts.map(|it| it.verdict));
+        let is_told = verdicts.iter().any(|it| *it != Verdict::CannotTell);
+        if is_told && !verdicts.contains(&Verdict::Reproduced) && !self.any_failure {
+            let may_be = |(.., run): &(_, _, Outcome)| {
+                run.status.is_failure()
+                    && run
+                        .reproduction
+                        .as_ref()
+                        .is_some_and(|it| it.verdict == Verdict::CannotTell)
+            };
+            let lead = match tried.iter().any(may_be) {
+                true => "no candidate is known to show the reported failure",
+                false => {
+                    bisection = self.conclude(over, bisection.steps, |finding| {
+                        finding.tells().then_some(())
+                    });
+                    "the reported failure is on none of these"
+                }
+            };
+            bisection.verdict = format!(
+                "{lead}; {}",
+                bisection.verdict.trim_start_matches("no change: ")
+            );
+        }
         if let Some(pair) = bisection.pair() {
             let sides = pair.map(|probe| &tried[probe.index - tried[0].0]);
             let sides = sides.map(|(_, cell, outcome)| (cell, Some(outcome)));

@@ -40,8 +40,7 @@ fn judge(bot: &Bot, outcome: &Outcome) -> (Verdict, String) {
     let step = match outcome.failing_step() {
         _ if here == Status::Unsupported => return (Verdict::CannotTell, statuses),
         _ if !outcome.assertions && !crashed && symptom::is_assertion(&bot.diagnostic) => {
-            let reason = "an assertion failed on the bot, and this toolchain has no assertions";
-            return (Verdict::CannotTell, reason.to_owned());
+            return (Verdict::CannotTell, Reproduction::NO_ASSERTIONS.to_owned());
         }
         _ if !here.is_failure() => return (Verdict::NotReproduced, statuses),
         _ if here != there => return (Verdict::DifferentFailure, statuses),
@@ -53,7 +52,6 @@ fn judge(bot: &Bot, outcome: &Outcome) -> (Verdict, String) {
         let reason = format!("RUN line {other} failed on the bot, and RUN line {line} here");
         return (Verdict::DifferentFailure, reason);
     }
-    let is_silent = bot.failing_line.is_some() && bot.diagnostic.is_empty();
     let different = |there: &dyn fmt::Display, here: &dyn fmt::Display| {
         (
             Verdict::DifferentFailure,
@@ -64,12 +62,20 @@ fn judge(bot: &Bot, outcome: &Outcome) -> (Verdict, String) {
         _ if here == Status::Timeout => {
             format!("RUN line {line} runs out of time, as on the bot")
         }
-        (Some(there), Some(here)) if there.matches(&here) => format!("{here}, as on the bot"),
+        (Some(there), Some(here)) if there.matches(&here) => format!("{there}, as on the bot"),
         (Some(there), Some(here)) => return different(&there, &here),
         (Some(there), None) => return different(&there, &"no diagnostic"),
-        (None, Some(here)) if is_silent => return different(&"no diagnostic", &here),
-        _ if bot.failing_line.is_some() => format!("RUN line {line} fails, as on the bot"),
-        _ => format!("{here}, as on the bot; the log shows nothing more to compare"),
+        (None, None)
+            if bot.failing_line.is_some()
+                && symptom::is_same_text(&bot.diagnostic, &step.stderr) =>
+        {
+            format!("RUN line {line} fails and prints the same as on the bot")
+        }
+        (None, _) => {
+            let reason =
+                format!("RUN line {line} fails here, but the log has no diagnostic to compare");
+            return (Verdict::CannotTell, reason);
+        }
     };
     (Verdict::Reproduced, reason)
 }

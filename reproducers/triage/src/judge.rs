@@ -1,0 +1,167 @@
+//! Runs one failure on both sides, and draws the verdict.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use repro_compare::{Cell, Finding, Repeats};
+use repro_import::{Case, ImportError, Source};
+use repro_model::{Reproduction, Status, Verdict as Shown};
+use repro_runner::{RunError, RunOptions, Test};
+use repro_sandbox::Toolchain;
+
+use crate::{Judged, Triage, Verdict};
+
+pub(crate) struct Side {
+    pub source: Source,
+    pub toolchain: Arc<Toolchain>,
+}
+
+pub struct Sides {
+    pub(crate) base: Side,
+    pub(crate) head: Side,
+}
+
+impl Sides {
+    /// Works on the current thread pool. Where chance could change a verdict, the test runs
+    /// `repeats` times at the head.
+    pub fn triage(
+        &self,
+        cases: &[Case],
+        options: &RunOptions,
+        repeats: u32,
+    ) -> Result<Triage, RunError> {
+        let judge = |case: &Case| {
+            let listed = case.listed();
+            let mut judged = Judged {
+                suite: listed.suite,
+                test: listed.test,
+                verdict: Verdict::CannotTell,
+                evidence: String::new(),
+                base: None,
+                head: None,
+            };
+            (judged.verdict, judged.evidence) = self.judge(case, options, repeats, &mut judged)?;
+            Ok(judged)
+        };
+        Ok(Triage {
+            failures: cases
+                .par_iter()
+                .with_max_len(1)
+                .map(judge)
+                .collect::<Result<_, RunError>>()?,
+            base_toolchain: self.base.toolchain.description().name.clone(),
+            head_toolchain: self.head.toolchain.description().name.clone(),
+        })
+    }
+
+    fn judge(
+        &self,
+        case: &Case,
+        options: &RunOptions,
+        repeats: u32,
+        seen: &mut Judged,
+    ) -> Result<(Verdict, String), RunError> {
+        let test = match self.head.test(case, options) {
+            Ok(test) => test,
+            Err(problem) => return Ok((Verdict::CannotTell, problem.to_string())),
+        };
+        let cell = Cell::new(&self.head.toolchain);
+        let outcome = cell.run(&test, options)?;
+        let head = seen.head.insert(Finding::from(&outcome)).clone();
+        let why = |finding: &Finding| finding.explanation().unwrap_or_default();
+        if head.status == Status::Unsupported {
+            return Ok((
+                Verdict::CannotTell,
+                format!("it cannot run at the head: {}", why(&head)),
+            ));
+        }
+        // A test that always times out would take the whole limit again and again.
+        let flaky = || {
+            let is_worthwhile = repeats > 1 && head.status != Status::Timeout;
+            let tally = is_worthwhile
+                .then(|| Repeats::run(&test, &cell, options, repeats, &|| {}))
+                .transpose()?;
+            let disagrees =
+                |tally: &Repeats| tally.flaky || tally.outcomes[0].finding.key() != head.key();
+            let tally = tally.map(|(tally, _)| tally).filter(disagrees);
+            let words = |tally: Repeats| {
+                format!(
+                    "at the head it gave {}, then {}",
+                    head.status,
+                    tally.summary().trim_start_matches("flaky: ")
+                )
+            };
+            Ok::<_, RunError>(tally.map(|tally| (Verdict::Flaky, words(tally))))
+        };
+        match &outcome.reproduction {
+            Some(Reproduction {
+                verdict: Shown::NotReproduced,
+                differences,
+                ..
+            }) => {
+                let words = ["it passes at the head".to_owned()]
+                    .into_iter()
+                    .chain(differences.iter().cloned());
+                return Ok(
+                    flaky()?.unwrap_or((Verdict::NotReproduced, Vec::from_iter(words).join("; ")))
+                );
+            }
+            Some(Reproduction {
+                verdict, reason, ..
+            }) if *verdict == Shown::DifferentFailure || reason == Reproduction::NO_ASSERTIONS => {
+                return Ok(flaky()?.unwrap_or((Verdict::CannotTell, reason.clone())));
+            }
+            _ if !head.status.is_failure() => {
+                return Ok((Verdict::NotReproduced, "it passes at the head".to_owned()));
+            }
+            _ => {}
+        }
+        if let Some(flaky) = flaky()? {
+            return Ok(flaky);
+        }
+
+        let before = match self.base.test(&case.without_commands(), options) {
+            Ok(test) => Cell::new(&self.base.toolchain).run(&test, options)?,
+            Err(ImportError::NoTest { .. }) => {
+                return Ok((
+                    Verdict::CausedByChange,
+                    "the test is new, and fails".to_owned(),
+                ));
+            }
+            Err(problem) => return Ok((Verdict::CannotTell, format!("at the base: {problem}"))),
+        };
+        let base = seen.base.insert(Finding::beside(&before, [&outcome]));
+        // The change may have moved the RUN line.
+        let cause = |it: &Finding| (it.status, it.signature.as_ref().map(|it| it.id.clone()));
+        Ok(match () {
+            () if cause(base) == cause(&head) => (
+                Verdict::AlreadyFailing,
+                "it fails in the same way at the base".to_owned(),
+            ),
+            () if !base.tells() => (
+                Verdict::CannotTell,
+                format!(
+                    "it fails at the head, but the base cannot judge it: {}",
+                    why(base)
+                ),
+            ),
+            () if base.status.is_failure() => (
+                Verdict::CausedByChange,
+                "it fails in another way at the base".to_owned(),
+            ),
+            () => (
+                Verdict::CausedByChange,
+                "it passes at the base, and fails at the head".to_owned(),
+            ),
+        })
+    }
+}
+
+impl Side {
+    fn test(&self, case: &Case, options: &RunOptions) -> Result<Test, ImportError> {
+        Ok(case
+            .import(&self.source, &self.toolchain, options)?
+            .bundle
+            .test())
+    }
+}

@@ -1,0 +1,12 @@
+//! Says for each failure in a log whether a change caused it.
+//!
+//! The change has two sides, its base and its head. Each runs its own commit's copy of the test on
+//! its own commit's tools.
+
+mod judge;
+mod report;
+mod sides;
+
+pub use judge::Sides;
+pub use report::{Judged, Triage, Verdict};
+pub use sides::{Change, Error};
