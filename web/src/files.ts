@@ -9,7 +9,7 @@ export interface Picked {
 }
 
 export function pickedFrom(files: Iterable<File>): Picked[] {
-  return [...files].map((file) => ({ path: file.name, file }));
+  return [...files].map((file) => ({ path: file.webkitRelativePath || file.name, file }));
 }
 
 export async function dropped(transfer: DataTransfer): Promise<Picked[]> {
@@ -48,4 +48,14 @@ export function nameOf(path: string): string {
 
 export function folderOf(path: string): string {
   return path.slice(0, path.lastIndexOf("/") + 1);
+}
+
+/** A path without `.`, `..` and repeated slashes. */
+export function normalized(path: string): string {
+  const names: string[] = [];
+  for (const name of path.split("/")) {
+    if (name === "..") names.pop();
+    else if (name && name !== ".") names.push(name);
+  }
+  return names.join("/");
 }

@@ -11,7 +11,7 @@ import "./styles/code.css";
 
 function App() {
   const { pathname, searchParams } = useAddress();
-  const id = /^\/b\/([^/]+)$/.exec(pathname)?.[1];
+  const id = /^\/b\/([^/]+)\/?$/.exec(pathname)?.[1];
   return (
     <>
       <header class="top bar">
@@ -21,11 +21,26 @@ function App() {
         <nav class="bar end" aria-label="Site">
           {id && <Link href="/">New</Link>}
           <a href="/api/v1/openapi.json">API</a>
+          <ForgetToken />
           <Theme />
         </nav>
       </header>
       {id ? <BundlePage id={id} query={searchParams} /> : <Start />}
     </>
+  );
+}
+
+function ForgetToken() {
+  const [, redraw] = useState({});
+  const forget = () => {
+    remember("token", undefined);
+    redraw({});
+  };
+  if (!recall("token")) return null;
+  return (
+    <button type="button" class="plain" onClick={forget}>
+      Forget token
+    </button>
   );
 }
 

@@ -11,8 +11,8 @@ export function recall<T>(key: string): T | undefined {
 /** Keeps a value, or forgets it if it is `undefined`. False means that the browser refused. */
 export function remember(key: string, value: unknown): boolean {
   try {
-    localStorage.removeItem(`repro.1.${key}`);
-    if (value !== undefined) localStorage.setItem(`repro.1.${key}`, JSON.stringify(value));
+    if (value === undefined) localStorage.removeItem(`repro.1.${key}`);
+    else localStorage.setItem(`repro.1.${key}`, JSON.stringify(value));
     return true;
   } catch {
     return false;

@@ -79,7 +79,7 @@ test("scrolling a diff of 50,000 lines", async ({ page, request }) => {
   await expect(editor(page)).toBeVisible();
   const frames = await changes.evaluate(async (list) => {
     const times: number[] = [];
-    for (let last = await new Promise(requestAnimationFrame); times.length < 600; ) {
+    for (let last = await new Promise(requestAnimationFrame); times.length < 600;) {
       list.scrollTop += 100;
       const now = await new Promise(requestAnimationFrame);
       times.push(now - last);

@@ -19,6 +19,8 @@ struct Round {
     uncached: f64,
     one_core: f64,
     cached: f64,
+    /// `repro lit` on the same native build as lit.
+    jailed: f64,
 }
 
 pub fn main(selection: &Selection) -> Result<()> {
@@ -28,9 +30,9 @@ pub fn main(selection: &Selection) -> Result<()> {
     let cores = std::thread::available_parallelism()?.to_string();
     println!("Times faster than lit on {cores} cores: median (quartiles)\n");
     println!(
-        "| Suite | Tests | lit, s | `repro lit` | from the cache | one test, lit, ms | one `repro run` | all cores over one |"
+        "| Suite | Tests | lit, s | `repro lit` | from the cache | one test, lit, ms | one `repro run` | all cores over one | native, in the jail |"
     );
-    println!("|---|--:|--:|--:|--:|--:|--:|--:|");
+    println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|");
     for suite in selection.suites() {
         let lit = |tests: &[String]| native_lit(selection, scratch, suite, tests, &cores);
         let repro = |subcommand, tests: &[String], flags: &[&str]| {
@@ -38,8 +40,16 @@ pub fn main(selection: &Selection) -> Result<()> {
             command.args(flags).args(selection.paths(tests));
             command
         };
+        let jailed = |tests: &[String]| {
+            let mut command = crate::repro();
+            command
+                .args(["lit", "-q", "--no-cache", "-t"])
+                .arg(&selection.native)
+                .args(selection.paths(tests));
+            command
+        };
         let mut tests = selection.draw(&[suite], selection.sample.or(Some(100)))?;
-        for mut command in [lit(&tests), repro("lit", &tests, &["-q"])] {
+        for mut command in [lit(&tests), repro("lit", &tests, &["-q"]), jailed(&tests)] {
             let results = suites::report(&mut command, scratch)?.into_iter();
             let passed = BTreeSet::from_iter(
                 results
@@ -59,6 +69,7 @@ pub fn main(selection: &Selection) -> Result<()> {
                 lit: seconds(&mut lit(&tests))?,
                 uncached: seconds(&mut repro("lit", &tests, &["-q", "--no-cache"]))?,
                 one_core: seconds(&mut repro("lit", &tests, &["-q", "--no-cache", "-j1"]))?,
+                jailed: seconds(&mut jailed(&tests))?,
                 cached: seconds(&mut repro("lit", &tests, &["-q"]))?,
             });
         }
@@ -71,7 +82,7 @@ pub fn main(selection: &Selection) -> Result<()> {
             ));
         }
         println!(
-            "| `{suite}` | {} | {:.1} | {} | {} | {:.0} | {} | {} |",
+            "| `{suite}` | {} | {:.1} | {} | {} | {:.0} | {} | {} | {} |",
             tests.len(),
             over_rounds(|round| round.lit).median(),
             over_rounds(|round| round.lit / round.uncached),
@@ -79,6 +90,7 @@ pub fn main(selection: &Selection) -> Result<()> {
             Spread::of(singles.iter().map(|(lit, _)| lit * 1000.0)).median(),
             Spread::of(singles.iter().map(|(lit, repro)| lit / repro)),
             over_rounds(|round| round.one_core / round.uncached),
+            over_rounds(|round| round.lit / round.jailed),
         );
     }
     if selection.suite.is_empty() {

@@ -1,4 +1,5 @@
-use std::collections::HashSet;
+use std::cell::LazyCell;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
@@ -113,7 +114,7 @@ fn import_all(cases: &[Case], arguments: &Arguments) -> Result<Exit> {
     let source = source(cases, arguments, &context, &toolchain)?;
 
     let bar = progress::bar(cases.len());
-    let (mut exit, mut names, mut written) = (Exit::Success, HashSet::new(), Vec::new());
+    let (mut exit, mut names, mut written) = (Exit::Success, HashMap::new(), Vec::new());
     // Bundles are held in memory until they are written, so only a few are made at a time.
     for batch in cases.chunks(context.pool.current_num_threads() * 8) {
         let import = |case: &Case| case.import(&source, &toolchain, &context.options);
@@ -166,12 +167,13 @@ fn import_all(cases: &[Case], arguments: &Arguments) -> Result<Exit> {
     Ok(exit)
 }
 
-/// A file in `folder` that holds no other bundle, named after the test.
+/// A file in `folder` that holds no other bundle, named after the test. `tried` counts the files
+/// of each name that are known to be taken.
 fn place(
     folder: &Path,
     name: &str,
     bundle: &Bundle,
-    taken: &mut HashSet<PathBuf>,
+    tried: &mut HashMap<String, u32>,
 ) -> Result<PathBuf> {
     std::fs::create_dir_all(folder)
         .with_context(|| format!("cannot create {}", folder.display()))?;
@@ -182,17 +184,23 @@ fn place(
             .trim_start_matches(['.', '-'])
     );
     let stem = if stem.is_empty() { "failure" } else { &stem };
-    let numbered = (2..).map(|number| format!("{stem}-{number}"));
-    let mut files = std::iter::once(stem.to_owned())
-        .chain(numbered)
-        .map(|stem| folder.join(stem + SUFFIX));
-    let is_same = |file: &Path| {
-        file.is_file() && std::fs::read(file).is_ok_and(|old| old == bundle.to_bytes())
-    };
-    let file = files.find(|file| {
-        (file.symlink_metadata().is_err() || is_same(file)) && taken.insert(file.clone())
-    });
-    Ok(file.expect("the numbers never end"))
+    let (count, bytes) = (
+        tried.entry(stem.to_owned()).or_default(),
+        LazyCell::new(|| bundle.to_bytes()),
+    );
+    loop {
+        *count += 1;
+        let number = if *count == 1 {
+            String::new()
+        } else {
+            format!("-{count}")
+        };
+        let file = folder.join(format!("{stem}{number}{SUFFIX}"));
+        let is_same = || file.is_file() && std::fs::read(&file).is_ok_and(|old| old == *bytes);
+        if file.symlink_metadata().is_err() || is_same() {
+            return Ok(file);
+        }
+    }
 }
 
 fn source(

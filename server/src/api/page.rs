@@ -21,6 +21,7 @@ pub fn router() -> Router<App> {
     Router::new()
         .route("/", get(async || document("repro", SUMMARY)))
         .route("/b/{id}", get(bundle))
+        .route("/b/{id}/", get(bundle))
         .route("/assets/{name}", get(asset))
         .layer(CompressionLayer::new())
 }

@@ -1,4 +1,4 @@
-import { recall } from "../storage";
+import { recall, remember } from "../storage";
 
 export const ROOT = "/api/v1";
 
@@ -7,6 +7,8 @@ export class ApiError extends Error {
     message: string,
     /** The HTTP status, or 0 if there was no reply. */
     readonly status: number,
+    /** Whether a token was sent in vain. */
+    readonly wasRefused = false,
   ) {
     super(message);
   }
@@ -21,6 +23,13 @@ export async function send(path: string, init: RequestInit = {}): Promise<Respon
     throw new ApiError("The server cannot be reached.", 0);
   });
   if (response.ok) return response;
+  if (response.status === 401 && token) {
+    // A wrong token would also block what needs none.
+    if (recall("token") === token) remember("token", undefined);
+    return send(path, init).catch((error) => {
+      throw error.status === 401 ? new ApiError(error.message, 401, true) : error;
+    });
+  }
   const problem = await response.json().catch(() => ({}));
   const detail = problem.detail ?? `The server answered with status ${response.status}.`;
   const wait = response.headers.get("Retry-After");

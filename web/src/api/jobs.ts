@@ -1,6 +1,9 @@
 import { ApiError, post, ROOT, send } from "./http";
 import type { Job } from "./types";
 
+const PAUSE = 1000;
+const MOST_TRIES = 120;
+
 export interface Progress<Result, Part> {
   /** The job's path under the API. */
   path: string;
@@ -25,26 +28,29 @@ export async function follow<Result, Part>(
     show(progress);
   };
 
-  if (job.state === "queued" || job.state === "running") {
+  const cancel = () => send(path, { method: "DELETE" }).catch(() => {});
+  while (job.state === "queued" || job.state === "running") {
     show(progress);
     const events = new EventSource(`${ROOT}${path}/events`);
-    job = await new Promise<Job<Result>>((resolve, reject) => {
+    const ended = await new Promise<Job<Result> | undefined>((resolve) => {
       const on = (name: string, handle: (data: never) => void) =>
         events.addEventListener(name, ({ data }) => handle(JSON.parse(data) as never));
       // Each connection, and each new attempt at the job, starts again from the first part.
       on("state", ({ state }) => update({ state, parts: [] }));
       on(kind === "runs" ? "run" : "step", (part) => update({ parts: [...progress.parts, part] }));
       on("end", resolve);
-      events.onerror = () => reject(new ApiError("The connection to the server was lost.", 0));
-      signal.onabort = () => {
-        send(path, { method: "DELETE" }).catch(() => {});
-        reject(signal.reason);
-      };
-      if (signal.aborted) signal.onabort(new Event("abort"));
-    }).finally(() => {
-      signal.onabort = null;
-      events.close();
+      events.onerror = () => resolve(undefined);
+      signal.onabort = () => resolve(undefined);
+      if (signal.aborted) resolve(undefined);
     });
+    events.close();
+    try {
+      // The job outlives the connection, and the server too.
+      job = ended ?? (await (await patiently(path, signal, PAUSE)).json());
+    } catch (error) {
+      if (signal.aborted) cancel();
+      throw error;
+    }
   }
   if (!job.result) throw new ApiError(job.error ?? "The job was cancelled.", 500);
   return { ...progress, state: job.state, result: job.result };
@@ -52,10 +58,23 @@ export async function follow<Result, Part>(
 
 /** Gets what the server may have to work out first. It answers 202 until it has. */
 export async function computed<T>(path: string, signal: AbortSignal): Promise<T> {
-  for (;;) {
-    const response = await send(path, { signal });
+  for (let pause = 0; ; pause = PAUSE) {
+    const response = await patiently(path, signal, pause);
     if (response.status !== 202) return response.json();
-    await new Promise((resolve) => setTimeout(resolve, 1000));
+  }
+}
+
+/** Asks after `pause` milliseconds, and again for as long as a server may take to restart. */
+async function patiently(path: string, signal: AbortSignal, pause: number): Promise<Response> {
+  for (let tries = 1; ; tries++, pause = PAUSE) {
+    signal.throwIfAborted();
+    if (pause) await new Promise((resolve) => setTimeout(resolve, pause));
+    try {
+      return await send(path, { signal });
+    } catch (error) {
+      const isAway = error instanceof ApiError && [0, 502, 503, 504].includes(error.status);
+      if (!isAway || tries === MOST_TRIES) throw error;
+    }
   }
 }
 

@@ -12,12 +12,18 @@ import type { ViewProps } from "./Views";
 
 const OVER = { toolchains: "Releases", rocm: "ROCm layouts", passes: "Passes" };
 
-export function BisectView({ bundle, query, outcome, releases }: ViewProps) {
+export function BisectView({ bundle, query, outcome, outcomes, releases: all }: ViewProps) {
   const over = Object.keys(OVER).find((it) => it === query.get("over")) ?? "toolchains";
   const cell = cellOf(outcome);
+  const ticked = all.filter((name) => outcomes.some((it) => it.toolchain === name));
+  const isNarrowed = over === "toolchains" && query.has("t") && ticked.length > 1;
+  const [good, bad] = isNarrowed ? [ticked[0], ticked.at(-1)] : [];
+  const releases = good && bad ? all.slice(all.indexOf(good), all.indexOf(bad) + 1) : all;
   const request = {
     bundle: bundle.id,
     over,
+    good,
+    bad,
     toolchain: over === "toolchains" ? undefined : cell.toolchain,
     rocm: over === "rocm" ? undefined : layoutToAsk(bundle, cell),
     any_failure: query.has("any"),
@@ -38,6 +44,9 @@ export function BisectView({ bundle, query, outcome, releases }: ViewProps) {
       <div class="bar">
         <Segments name="over" label="Bisect over" titles={OVER} chosen={over} />
         {over !== "toolchains" && <span class="quiet">on {held}</span>}
+        {over === "toolchains" && cell.rocm !== "none" && (
+          <span class="quiet">with ROCm {cell.rocm}</span>
+        )}
         <span class="end">
           <Switch query={query} name="any">
             Count all failures as the same

@@ -65,17 +65,23 @@ export function BundlePage({ id, query }: { id: string; query: URLSearchParams }
   const asked = parseCell(query.get("cell"));
   const outcome =
     (asked && outcomeAt(outcomes, asked)) ??
+    outcomes.findLast((it) => it.reproduction?.verdict === "reproduced") ??
     outcomes.find((it) => isFailure(it.status)) ??
     (run.matrix && (outcomes.findLast((it) => it.status !== "UNSUPPORTED") ?? outcomes.at(-1)));
 
+  const isOffered = offers.value.layouts.some((it) => it.name === ownLayout(bundle));
+  const own = isOffered
+    ? []
+    : [{ name: ownLayout(bundle), description: "The bundle's own", hash: "" }];
+
   const save = () => {
     if (draft.isEmpty || saving.busy) return;
-    const files = draft.changes;
     saving.start(async () => {
+      const files = draft.changes;
       const saved = await post<BundleLink>("/bundles", { base: id, files });
+      // A user who has gone elsewhere meanwhile never sees the new link, so the draft stays.
+      if (!location.pathname.startsWith(`/b/${id}`)) return;
       draft.moveTo(saved.id, files);
-      // The user may have gone elsewhere meanwhile.
-      if (location.pathname !== `/b/${id}`) return;
       go(changed({ cell: undefined, input: undefined }, `/b/${saved.id}`));
     });
   };
@@ -86,12 +92,18 @@ export function BundlePage({ id, query }: { id: string; query: URLSearchParams }
 
   return (
     <main class="bundle">
-      <Headline bundle={bundle} run={run} done={outcomes.length} total={cells.length} />
+      <Headline
+        bundle={bundle}
+        run={run}
+        done={outcomes.length}
+        total={cells.length}
+        isEdited={!draft.isEmpty}
+      />
       <div class="results stack">
         {!isComplete && <Problem of={run} />}
         <Grid
           {...{ toolchains, layouts, run }}
-          offers={offers.value}
+          offers={{ ...offers.value, layouts: [...own, ...offers.value.layouts] }}
           chosen={outcome && cellOf(outcome)}
         />
         {bundle.manifest.bot && <BotRecord bot={bundle.manifest.bot} outcome={outcome} />}
@@ -100,7 +112,7 @@ export function BundlePage({ id, query }: { id: string; query: URLSearchParams }
         )}
       </div>
       <div class="editing stack">
-        <Problem of={saving} />
+        {!draft.isEmpty && <Problem of={{ error: saving.error, retry: save }} />}
         <Source
           {...{ bundle, draft, jump }}
           isCurrent={bundle.id === id}

@@ -31,7 +31,8 @@ export function Grid({ toolchains, layouts, offers, run, chosen }: Props) {
     const { status, signature } = outcome;
     const label = status === "UNSUPPORTED" ? "cannot run" : (groupOf(outcome)?.label ?? status);
     const where = signature && isFailure(status) ? `RUN line ${signature.line}` : "";
-    const view = new URLSearchParams(location.search).get("view") === "rocm" ? "rocm" : undefined;
+    const shown = new URLSearchParams(location.search).get("view");
+    const view = shown === "rocm" || shown === "bisect" ? shown : undefined;
     return (
       <Link
         href={changed({ cell: keyOf(cell), view, input: undefined, a: undefined, b: undefined })}

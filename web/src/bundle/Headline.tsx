@@ -11,6 +11,7 @@ interface Props {
   /** How many of the grid's cells are known. */
   done: number;
   total: number;
+  isEdited: boolean;
 }
 
 /** The verdict, and the ways to take it elsewhere. */
@@ -19,6 +20,7 @@ export function Headline({
   run: { matrix, known, job, error, report },
   done,
   total,
+  isEdited,
 }: Props) {
   // A timeout is never cached, so its test runs again. Until then the last verdict stands.
   const isKnown = done === total && known?.runs.length === total;
@@ -42,6 +44,7 @@ export function Headline({
         <a class="button" href={`${ROOT}/bundles/${bundle.id}/download`} download>
           Download bundle
         </a>
+        {isEdited && <span class="quiet">These leave out your unsaved edits.</span>}
       </div>
     </div>
   );

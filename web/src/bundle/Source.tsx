@@ -2,7 +2,7 @@ import { useEffect, useState } from "preact/hooks";
 import { changed, go, Link } from "../address";
 import { query, ROOT, send } from "../api/http";
 import type { Bundle } from "../api/types";
-import { contentOf, folderOf, type Picked } from "../files";
+import { contentOf, folderOf, normalized, type Picked } from "../files";
 import { FileButton } from "../ui/FileButton";
 import { fieldOf } from "../ui/forms";
 import { RUN_KEYS, useRunKeys } from "../ui/keys";
@@ -43,7 +43,7 @@ export function Source({ bundle, isCurrent, draft, chosen, failing, jump, saving
   const address = `/bundles/${bundle.id}/file${query({ path })}`;
   const isText = file?.kind === "file" && !file.binary;
   const original = useLoad(isText && isCurrent ? address : undefined, async (signal) =>
-    (await (await send(address, { signal })).text()).replace(/\r\n?/g, "\n"),
+    (await send(address, { signal })).text(),
   );
   // After a save the editor stays in place while the same text comes from the new bundle.
   const [typed, setTyped] = useState<{ path: string; text: string }>();
@@ -54,9 +54,14 @@ export function Source({ bundle, isCurrent, draft, chosen, failing, jump, saving
     if (original.value !== undefined) setTyped(undefined);
   }, [original.value]);
 
-  const edit = (path: string, text: string) => {
-    setTyped({ path, text });
-    draft.set(path, text === original.value ? undefined : text);
+  // The editor knows only LF, and a file keeps the line ends that it has.
+  const withLf = (text: string) => text.replace(/\r\n?/g, "\n");
+  const edit = (path: string, typed: string) => {
+    const isCrlf = typeof text === "string" && text.includes("\r\n");
+    const edited = isCrlf ? typed.replaceAll("\n", "\r\n") : typed;
+    setTyped({ path, text: edited });
+    const isOriginal = original.value !== undefined && typed === withLf(original.value);
+    draft.set(path, isOriginal ? undefined : edited);
   };
   const folder = folderOf(test);
   const label = (it: string) => (it.startsWith(folder) ? it.slice(folder.length) : `/${it}`);
@@ -70,7 +75,7 @@ export function Source({ bundle, isCurrent, draft, chosen, failing, jump, saving
   };
   const create = (event: SubmitEvent) => {
     event.preventDefault();
-    const path = folder + fieldOf(event, "name");
+    const path = normalized(folder + fieldOf(event, "name"));
     if (paths.includes(path)) go(linkTo(path));
     else add([{ path, file: new Blob([]) }]);
   };
@@ -144,7 +149,7 @@ export function Source({ bundle, isCurrent, draft, chosen, failing, jump, saving
       {typeof text === "string" ? (
         <CodeEditor
           path={path}
-          text={text}
+          text={withLf(text)}
           failingLines={failing.filter((it) => it.path === path).map((it) => it.line)}
           jump={jump?.path === path ? jump : undefined}
           onChange={edit}
@@ -184,6 +189,11 @@ export function Source({ bundle, isCurrent, draft, chosen, failing, jump, saving
         {!draft.isEmpty && (
           <button type="button" onClick={draft.discard}>
             Discard
+          </button>
+        )}
+        {draft.restore && (
+          <button type="button" onClick={draft.restore}>
+            Undo
           </button>
         )}
         <button type="button" class="primary" disabled={draft.isEmpty || saving} onClick={onRun}>

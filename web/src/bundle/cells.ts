@@ -13,13 +13,15 @@ export function cellOf({ toolchain, rocm }: Outcome): Cell {
   return { toolchain, rocm: rocm.name };
 }
 
+/** A build folder's name is its path, so its slashes are written as bars. */
 export function keyOf({ toolchain, rocm }: Cell): string {
-  return rocm === NO_ROCM ? toolchain : `${toolchain}/${rocm}`;
+  return toolchain.replaceAll("/", "|") + (rocm === NO_ROCM ? "" : `/${rocm}`);
 }
 
 export function parseCell(key: string | null): Cell | undefined {
   const [toolchain, ...rest] = key?.split("/") ?? [];
-  return toolchain ? { toolchain, rocm: rest.join("/") || NO_ROCM } : undefined;
+  if (!toolchain) return undefined;
+  return { toolchain: toolchain.replaceAll("|", "/"), rocm: rest.join("/") || NO_ROCM };
 }
 
 /** Row by row. */

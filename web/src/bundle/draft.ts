@@ -1,4 +1,4 @@
-import { useMemo, useState } from "preact/hooks";
+import { useEffect, useMemo, useState } from "preact/hooks";
 import type { Content } from "../api/types";
 import { recall, remember } from "../storage";
 
@@ -13,14 +13,16 @@ export interface Draft {
   /** `undefined` takes back the change to that file. */
   set: (path: string, content: Content | null | undefined) => void;
   discard: () => void;
+  /** Brings back what was just discarded, if anything was. */
+  restore?: () => void;
   /** Hands over to the bundle that `saved` was saved as all that was typed since. */
   moveTo: (id: string, saved: Changes) => void;
 }
 
-/** The unsaved edits to one bundle, which survive a reload. */
+/** The unsaved edits to one bundle, which survive a reload and which all tabs share. */
 export function useDraft(id: string): Draft {
   const held = useMemo(
-    () => ({ changes: recall<Changes>(`draft.${id}`) ?? {}, isKept: true }),
+    () => ({ changes: recall<Changes>(`draft.${id}`) ?? {}, isKept: true, discarded: {} }),
     [id],
   );
   const [, redraw] = useState({});
@@ -29,19 +31,34 @@ export function useDraft(id: string): Draft {
     held.isKept = keep(id, changes);
     redraw({});
   };
+  useEffect(() => {
+    const adopt = ({ key }: StorageEvent) => {
+      if (!key?.endsWith(`draft.${id}`) || !held.isKept) return;
+      held.changes = recall<Changes>(`draft.${id}`) ?? {};
+      redraw({});
+    };
+    addEventListener("storage", adopt);
+    return () => removeEventListener("storage", adopt);
+  }, [held]);
+  const isEmpty = Object.keys(held.changes).length === 0;
+  const canRestore = isEmpty && Object.keys(held.discarded).length > 0;
   return {
     ...held,
-    isEmpty: Object.keys(held.changes).length === 0,
+    isEmpty,
+    restore: canRestore ? () => replace(held.discarded) : undefined,
     set(path, content) {
       const { [path]: _, ...others } = held.changes;
       replace(content === undefined ? others : { ...held.changes, [path]: content });
     },
-    discard: () => replace({}),
+    discard() {
+      held.discarded = held.changes;
+      replace({});
+    },
     moveTo(next, saved) {
       const since = Object.entries(held.changes).filter(([path, it]) => saved[path] !== it);
       if (next === id) return replace(Object.fromEntries(since));
       keep(id, {});
-      if (since.length > 0) keep(next, Object.fromEntries(since));
+      keep(next, Object.fromEntries(since));
     },
   };
 }

@@ -5,17 +5,20 @@ import type { ImportedFailure, Server } from "../api/types";
 import type { Picked } from "../files";
 import { FileButton } from "../ui/FileButton";
 import { fieldOf } from "../ui/forms";
+import { isRunKey } from "../ui/keys";
 import { useLoad } from "../ui/loading";
 import { StatusMark } from "../ui/Status";
 
 interface Props {
   failures: ImportedFailure[];
   onSupply: (input: Picked) => void;
+  commit?: string;
   onCommit: (commit: string) => void;
+  onImport: (test: string) => void;
 }
 
 /** A log's failures to choose from, each with the inputs that the server lacks. */
-export function Failures({ failures, onSupply, onCommit }: Props) {
+export function Failures({ failures, commit, onSupply, onCommit, onImport }: Props) {
   const heading = useRef<HTMLHeadingElement>(null);
   useEffect(() => heading.current?.focus(), []);
   const server = useLoad("server", () => get<Server>("/server"));
@@ -34,6 +37,11 @@ export function Failures({ failures, onSupply, onCommit }: Props) {
             <div class="bar">
               <StatusMark status={status} />
               <code class="grow">{suite ? `${suite} :: ${test}` : test}</code>
+              {error?.includes("?test=") && (
+                <button type="button" onClick={() => onImport(test)}>
+                  Import<span class="offscreen"> {test}</span>
+                </button>
+              )}
               {bundle && (
                 <Link href={`/b/${bundle.id}`} class={missing.length ? "button" : "button primary"}>
                   {missing.length ? "Open anyway" : "Open"}
@@ -41,7 +49,10 @@ export function Failures({ failures, onSupply, onCommit }: Props) {
                 </Link>
               )}
             </div>
-            {[...(error && missing.length === 0 ? [error] : []), ...notes].map((note) => (
+            {[
+              ...(error && missing.length === 0 && !error.includes("?test=") ? [error] : []),
+              ...notes,
+            ].map((note) => (
               <p key={note} class="quiet words">
                 {note}
               </p>
@@ -56,7 +67,7 @@ export function Failures({ failures, onSupply, onCommit }: Props) {
         <form class="bar commit" onSubmit={submit}>
           <label class="quiet">
             Inputs come from the server's checkout, at commit{" "}
-            <input name="commit" placeholder="its work tree" />
+            <input name="commit" defaultValue={commit} placeholder="its work tree" />
           </label>
           <button type="submit">Import again</button>
         </form>
@@ -85,8 +96,18 @@ function Missing({ path, onGive }: { path: string; onGive: (file: Blob) => void 
             spellcheck={false}
             value={text}
             onInput={(event) => setText(event.currentTarget.value)}
+            onKeyDown={(event) => {
+              if (!isRunKey(event)) return;
+              event.stopPropagation();
+              if (text.trim()) onGive(new Blob([text]));
+            }}
           />
-          <button type="button" class="primary" onClick={() => onGive(new Blob([text]))}>
+          <button
+            type="button"
+            class="primary"
+            disabled={!text.trim()}
+            onClick={() => onGive(new Blob([text]))}
+          >
             Use this text
           </button>
         </>

@@ -9,20 +9,38 @@ import { RUN_KEYS, useRunKeys } from "../ui/keys";
 import { useAction, useLoad } from "../ui/loading";
 import { Problem, Waiting } from "../ui/Notice";
 import { Failures } from "./Failures";
-import { importLog, type Log, supply, take } from "./intake";
+import { importLog, importOne, type Log, supply, take } from "./intake";
 
 const PLACEHOLDER = `Paste a test with RUN lines, or a bot's mail or log.
 Or drop a bundle, or a test and its inputs.`;
 
 /** Kept so that Back returns to a log's failures. */
 let lastLog: Log | undefined;
+/** Changes to the list wait for one another, so that none undoes an earlier one. */
+let queue: Promise<unknown> = Promise.resolve();
+
+/** The list as it was before a reload. */
+function recallLog(): Log | undefined {
+  const kept = recall<Omit<Log, "text"> & { text: string }>("log");
+  return kept && { ...kept, text: new Blob([kept.text]) };
+}
 
 export function Start() {
   const [text, setText] = useState(() => recall<string>("start") ?? "");
-  const [log, setLog] = useState(lastLog);
+  const [log, showLog] = useState(() => (lastLog ??= recallLog()));
   const [dragging, setDragging] = useState(false);
   const action = useAction();
-  lastLog = log;
+  const setLog = async (next: Log | undefined) => {
+    lastLog = next;
+    showLog(next);
+    const kept = next && { ...next, text: await next.text.text() };
+    if (!remember("log", kept)) remember("log", undefined);
+  };
+  const change = (work: (log: Log) => Promise<Log>) =>
+    action.start(() => {
+      queue = queue.catch(() => {}).then(async () => lastLog && setLog(await work(lastLog)));
+      return queue;
+    });
 
   useEffect(() => {
     document.title = "repro";
@@ -30,10 +48,9 @@ export function Start() {
 
   const open = (picked: Picked[] | Promise<Picked[]>) =>
     action.start(async () => {
-      setLog(undefined);
       const taken = await take(await picked);
-      if ("log" in taken) setLog(taken.log);
-      else go(`/b/${taken.bundle.id}`);
+      await setLog("log" in taken ? taken.log : undefined);
+      if ("bundle" in taken) go(`/b/${taken.bundle.id}`);
     });
   const run = () => {
     if (text.trim() && !action.busy) open([{ path: "", file: new Blob([text]) }]);
@@ -72,6 +89,9 @@ export function Start() {
           <FileButton multiple onPick={open}>
             Choose files
           </FileButton>
+          <FileButton folder onPick={open}>
+            Choose a folder
+          </FileButton>
           {action.busy && <Waiting>Reading…</Waiting>}
           <button type="button" class="primary end" disabled={!text.trim()} onClick={run}>
             Run <kbd>{RUN_KEYS}</kbd>
@@ -82,10 +102,10 @@ export function Start() {
       {log && (
         <Failures
           failures={log.failures}
-          onCommit={(commit) =>
-            action.start(async () => setLog(await importLog({ ...log, commit })))
-          }
-          onSupply={(input) => action.start(async () => setLog(await supply(log, [input])))}
+          commit={log.commit}
+          onCommit={(commit) => change((log) => importLog({ ...log, commit }))}
+          onSupply={(input) => change((log) => supply(log, [input]))}
+          onImport={(test) => change((log) => importOne(log, test))}
         />
       )}
       <Examples />

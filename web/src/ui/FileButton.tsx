@@ -3,10 +3,11 @@ import { type Picked, pickedFrom } from "../files";
 interface Props {
   children: string;
   multiple?: boolean;
+  folder?: boolean;
   onPick: (files: Picked[]) => void;
 }
 
-export function FileButton({ children, multiple, onPick }: Props) {
+export function FileButton({ children, multiple, folder, onPick }: Props) {
   const pick = ({ currentTarget: input }: { currentTarget: HTMLInputElement }) => {
     const files = pickedFrom(input.files ?? []);
     input.value = "";
@@ -15,7 +16,13 @@ export function FileButton({ children, multiple, onPick }: Props) {
   return (
     <label class="button">
       {children}
-      <input type="file" class="offscreen" multiple={multiple} onChange={pick} />
+      <input
+        type="file"
+        class="offscreen"
+        multiple={multiple}
+        {...(folder && { webkitdirectory: true })}
+        onChange={pick}
+      />
     </label>
   );
 }

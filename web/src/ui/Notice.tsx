@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { ApiError } from "../api/http";
-import { recall, remember } from "../storage";
+import { remember } from "../storage";
 
 import { fieldOf } from "./forms";
 
@@ -16,7 +16,8 @@ export function Waiting({ children }: { children: ComponentChildren }) {
 export function Problem({ of: { error, retry } }: { of: { error?: Error; retry: () => void } }) {
   if (!error) return null;
   const status = error instanceof ApiError ? error.status : 400;
-  if (status === 401) return <TokenForm retry={retry} />;
+  if (status === 401)
+    return <TokenForm retry={retry} wasRefused={(error as ApiError).wasRefused} />;
   const mayPass = status === 0 || status === 429 || status >= 500;
   return (
     <div class="notice problem" role="alert">
@@ -30,7 +31,7 @@ export function Problem({ of: { error, retry } }: { of: { error?: Error; retry: 
   );
 }
 
-function TokenForm({ retry }: { retry: () => void }) {
+function TokenForm({ retry, wasRefused }: { retry: () => void; wasRefused: boolean }) {
   const submit = (event: SubmitEvent) => {
     event.preventDefault();
     remember("token", fieldOf(event, "token"));
@@ -39,7 +40,7 @@ function TokenForm({ retry }: { retry: () => void }) {
   return (
     <form class="notice" onSubmit={submit}>
       <p role="alert">
-        {recall("token")
+        {wasRefused
           ? "The server did not accept this token."
           : "This server needs a token to store or run a test. Its operator can give you one."}
       </p>
