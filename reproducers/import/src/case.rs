@@ -53,14 +53,19 @@ pub fn read(file: bytes::Bytes) -> Result<Vec<Case>, LogError> {
     })
 }
 
-/// A failure outside lit has no suite, and its title in place of a test.
+/// lit's failures, and those with nothing to run.
 pub fn listing(cases: &[Case]) -> Listing {
     Listing {
-        failures: cases.iter().map(Case::listed).collect(),
+        failures: cases
+            .iter()
+            .filter(|case| matches!(case, Case::Lit(_) | Case::Other(_)))
+            .map(Case::listed)
+            .collect(),
     }
 }
 
 impl Case {
+    /// A failure outside lit has no suite, and its title in place of a test.
     pub fn listed(&self) -> ListedFailure {
         match self {
             Self::Lit(failure) => failure.into(),

@@ -393,7 +393,11 @@ fn a_log_with_no_diagnostic_cannot_be_called_reproduced() {
     let bench = Bench::driver();
     let source = files(&[(TEST, "// RUN: echo red | FileCheck %s\n// CHECK: blue\n")]);
     for log in [
-        mail(&[(1, "echo red | FileCheck %s")], ""),
+        mail(&[(1, "echo red | FileCheck %s")], "")
+            .split("+ x")
+            .next()
+            .unwrap()
+            .to_owned(),
         "FAIL: Clang :: Demo/a.c (1 of 1)".into(),
     ] {
         assert_eq!(

@@ -33,7 +33,7 @@ static SIGN: LazyLock<Regex> = LazyLock::new(|| {
         r"Assertion\s+`(?<cause>(?s:.{1,2000}?))'\s+failed",
         r"Assertion\s+failed:\s+(?<cause2>(?s:.{1,2000}?))(?:,\s+file\s|,\s+function\s|\s\(\S+:\s)",
         r"(?<cause3>[^\n]*)\n?UNREACHABLE\s+executed",
-        r"(?:LLVM\s+ERROR|error\s+in\s+backend):\s+(?<cause4>[^\n]*)",
+        r"(?:LLVM\s+ERROR|(?:error:\s+)?error\s+in\s+backend):\s+(?<cause4>[^\n]*)",
         r"(?<dump>Stack\s+dump:|PLEASE\s+submit)",
         r"(?<error>(?:error:\s|Unknown\s+command\s+line\s+argument|for\s+the\s+-\S+\s+option:)[^\n]*)",
     ];
@@ -166,10 +166,11 @@ fn portable(message: &str) -> String {
 }
 
 /// A log may have cut a message short. Hosts differ in case and in brackets round an assertion, and
-/// a build without assertions names a DAG's nodes by their addresses.
+/// a build without assertions names a DAG's nodes by their addresses, and its values by number.
 pub(crate) fn agree(left: &str, right: &str) -> bool {
-    static INCIDENTAL: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"[()]|<address>|(?-u:\b)t[0-9]+(?-u:\b)").unwrap());
+    static INCIDENTAL: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"[()]|<address>|(?-u:\b)t[0-9]+(?-u:\b)|%ir\.[0-9A-Za-z_.]+").unwrap()
+    });
     let plain = |text: &str| INCIDENTAL.replace_all(text, "").to_lowercase();
     let (left, right) = (plain(left), plain(right));
     left.starts_with(&right) || right.starts_with(&left)
@@ -224,6 +225,10 @@ mod tests {
             "LLVM ERROR: Cannot select: 0x55d0c41a7b20: i32 = ctpop 0x55d0c41a7a00"
         ));
         assert!(!same(here, "LLVM ERROR: Cannot select: t5: i32 = ctlz t2"));
+        assert!(same(
+            "fatal error: error in backend: Cannot select: t5: i32 = load<from %ir.item>",
+            "LLVM ERROR: Cannot select: 0x55d0c41a7b20: i32 = load<from %ir.2>"
+        ));
     }
 
     #[test]

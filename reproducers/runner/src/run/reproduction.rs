@@ -65,6 +65,10 @@ fn judge(bot: &Bot, outcome: &Outcome) -> (Verdict, String) {
         (Some(there), Some(here)) if there.matches(&here) => format!("{there}, as on the bot"),
         (Some(there), Some(here)) => return different(&there, &here),
         (Some(there), None) => return different(&there, &"no diagnostic"),
+        // A log that is cut off names no failing line.
+        (None, Some(here)) if bot.failing_line.is_some() && bot.diagnostic.is_empty() => {
+            return different(&"no diagnostic", &here);
+        }
         (None, None)
             if bot.failing_line.is_some()
                 && symptom::is_same_text(&bot.diagnostic, &step.stderr) =>
