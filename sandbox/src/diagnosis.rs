@@ -2,7 +2,7 @@
 
 use crate::process::Exit;
 use crate::step::StepState;
-use crate::{Description, Limit, Unsupported, llvm};
+use crate::{Description, Kind, Limit, Unsupported, llvm};
 
 /// What precedes a triple or an architecture for which no back end is registered.
 const NO_TARGET: [&str; 4] = [
@@ -35,9 +35,31 @@ const NEEDS_OF_HOST: [(&str, &str); 3] = [
     ),
 ];
 
+/// How a pack's tools say that they lack something, and what that is.
+const NEEDS_OF_PACKS: [(&str, &str); 4] = [
+    ("Can't get available size for", "the size of a disk"),
+    ("entropy source failure", "/dev/urandom"),
+    ("device files are not yet supported", "device files"),
+    (" not compiled in", "clang's static analyzer or rewriter"),
+];
+
+/// A utility may copy or link a tool that is absent, and only a later command fail for that.
+pub fn examine_operands(step: &StepState, toolchain: &Description, arguments: &[String]) {
+    let bin = format!("{}/bin/", toolchain.prefix());
+    let mut tools = arguments.iter().filter_map(|word| word.strip_prefix(&bin));
+    if let Some(absent) = tools.find_map(|name| llvm::lacks(Some(toolchain), name)) {
+        step.raise_doubt(absent);
+    }
+}
+
 /// clang optimizes for an absent back end without a word, by cost models that are not the target's.
 pub fn examine_launch(step: &StepState, toolchain: &Description, arguments: &[String]) {
     let has = |flags: &[&str]| arguments.iter().any(|it| flags.contains(&it.as_str()));
+    if toolchain.kind == Kind::Pack && arguments.iter().any(|it| it.contains("-profiled-binary")) {
+        // LLVM reads one through a structure with a field as wide as a pointer.
+        let name = "64-bit pointers, to read a raw MemProf profile".to_owned();
+        step.raise_doubt(Unsupported::SystemCall { name });
+    }
     if has(&["-cc1"])
         && has(&["-emit-llvm", "-emit-llvm-bc"])
         && has(&["-O1", "-O2", "-O3", "-Os", "-Oz", "-Ofast", "-Og", "-O"])
@@ -65,10 +87,11 @@ pub fn examine(
             value: step.limits.memory,
         });
     }
-    if let Some((_, name)) = NEEDS_OF_HOST
-        .iter()
-        .find(|(message, _)| stderr.contains(message))
-    {
+    let needs: &[_] = match toolchain.kind {
+        Kind::Pack => &NEEDS_OF_PACKS,
+        Kind::Native => &NEEDS_OF_HOST,
+    };
+    if let Some((_, name)) = needs.iter().find(|(message, _)| stderr.contains(message)) {
         step.raise_doubt(Unsupported::SystemCall {
             name: name.to_string(),
         });

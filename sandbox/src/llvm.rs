@@ -85,6 +85,8 @@ const HOST_PROGRAMS: &[&str] = &[
     "nvlink",
     "objcopy",
     "ptxas",
+    "python",
+    "python3",
     "spirv-as",
     "spirv-link",
     "spirv-val",

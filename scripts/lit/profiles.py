@@ -81,7 +81,7 @@ def load(source: Path, suite: str, scratch: Path, on: Set[str]) -> Any:
     with (
         mock.patch("lit.util.which", which),
         mock.patch("os.getuid", lambda: 1000),
-        mock.patch("sys.executable", "python3"),
+        mock.patch("sys.executable", "/usr/bin/python3"),
         mock.patch.dict(os.environ, {"PATH": "/usr/bin:/bin"}, clear=True),
         contextlib.redirect_stdout(io.StringIO()),
     ):
@@ -107,7 +107,7 @@ def facts(source: Path, suite: str, scratch: Path) -> Iterator[Fact]:
 
     def command(text: str) -> str:
         """A command finds its tool on the PATH, apart from clang, whose name is ambiguous."""
-        text = re.sub(r"""(["'])python3\1""", "python3", portable(text))
+        text = re.sub(r"""(["'])(/usr/bin/python3)\1""", r"\2", portable(text))
         return re.sub(r"^<prefix>/bin/(?!clang\b(?!-))", "", text).strip()
 
     plain = load(source, suite, scratch, set())

@@ -39,7 +39,7 @@ def write(
         "HOST_OS": "Linux",
         "SHLIBEXT": ".so",
         "LLVM_PLUGIN_EXT": ".so",
-        "Python3_EXECUTABLE": "python3",
+        "Python3_EXECUTABLE": "/usr/bin/python3",
         "GOLD_EXECUTABLE": "false",
         "CLANG_DEFAULT_PIE_ON_LINUX": "1",
         "CMAKE_SIZEOF_VOID_P": "8" if "native" in on else "4",

@@ -160,7 +160,10 @@ fn pair_of((pattern, value): &(Pattern, String)) -> Option<Value> {
 /// lit takes a pattern as a regular expression. One that is more than text is beyond this.
 fn substitution(pair: Value) -> Result<(Pattern, String), Stop> {
     let [pattern, value] = <[String; 2]>::try_from(pair.texts()?).or(Err(Stop::Unknown))?;
-    match pattern.strip_prefix(TOOL) {
+    let word = pattern
+        .strip_suffix(r"\b")
+        .filter(|word| !word.contains('\\'));
+    match pattern.strip_prefix(TOOL).or(word) {
         Some(tool) => Ok((Pattern::Tool(tool.to_owned()), value)),
         None if pattern.is_empty() || pattern.contains(|it| r"\^$*+?()[|".contains(it)) => {
             Err(Stop::Unknown)

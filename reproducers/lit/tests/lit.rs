@@ -213,6 +213,11 @@ fn local_configuration() {
         "1: FileCheck -v y F",
     );
     check(
+        "if not any(it in config.target_triple for it in ('aix', 'zos') if it):\n  \
+         config.substitutions.insert(0, (r'%x\\b', 'y'))",
+        "1: FileCheck y ",
+    );
+    check(
         "# note\n\nos.system('touch x')",
         "unsupported: line 3 of lit.local.cfg is Python that repro cannot interpret []",
     );

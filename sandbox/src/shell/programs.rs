@@ -53,6 +53,9 @@ impl Executor for Programs {
         if let Some(tool) = text.strip_prefix(TOOL) {
             self.run_tool(step, tool, launch)
         } else if let Some(utility) = text.strip_prefix(UTILITY) {
+            if let Some(description) = self.description() {
+                diagnosis::examine_operands(step, description, &launch.arguments);
+            }
             utilities::run(step, utility, launch).map(Ok)
         } else if let Some(oracle) = self.oracle.as_ref().filter(|_| text == ORACLE) {
             let file = launch.arguments.last().map_or("", String::as_str);

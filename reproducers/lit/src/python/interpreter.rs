@@ -295,8 +295,29 @@ impl<'a> Interpreter<'a> {
                 Value::Boolean(left.compare(*operator, &right)?)
             }
             Expr::Call(it) => self.call(it)?,
+            Expr::Generator(it) => self.comprehend(&it.elt, &it.generators)?,
+            Expr::ListComp(it) => self.comprehend(&it.elt, &it.generators)?,
             _ => return Err(Stop::Unknown),
         })
+    }
+
+    fn comprehend(
+        &mut self,
+        element: &'a Expr,
+        loops: &'a [ruff_python_ast::Comprehension],
+    ) -> Result {
+        let ([over], mut values) = (loops.as_array().ok_or(Stop::Unknown)?, Vec::new());
+        for item in self.evaluate(&over.iter)?.items()? {
+            self.assign(&over.target, Some(item))?;
+            if over
+                .ifs
+                .iter()
+                .try_fold(true, |all, test| Ok(all && self.holds(test)?))?
+            {
+                values.push(self.evaluate(element)?);
+            }
+        }
+        Ok(Value::List(values))
     }
 
     fn interpolate(&mut self, part: FStringPartRef<'a>) -> Result<String> {

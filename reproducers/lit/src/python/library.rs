@@ -10,7 +10,7 @@ pub fn constant(name: &str) -> Option<Value> {
     let text = match name {
         "sys.platform" => "linux",
         "sys.byteorder" => "little",
-        "sys.executable" => "python3",
+        "sys.executable" => "/usr/bin/python3",
         "os.name" => "posix",
         "os.pathsep" => ":",
         "os.sep" | "os.path.sep" => "/",
@@ -27,6 +27,8 @@ pub fn function(name: &str, arguments: &[Value]) -> Result {
             [value],
         ) => value.clone(),
         ("str", [value]) => Value::Text(value.show()?),
+        ("any", [Value::List(items)]) => Value::Boolean(items.iter().any(Value::is_true)),
+        ("all", [Value::List(items)]) => Value::Boolean(items.iter().all(Value::is_true)),
         ("bool", [value]) => Value::Boolean(value.is_true()),
         ("print" | "open" | "os.environ.get" | "os.getenv", [] | [_]) | ("print" | "open", _) => {
             Value::None

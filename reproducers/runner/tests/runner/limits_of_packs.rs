@@ -65,3 +65,22 @@ fn a_result_from_generic_cost_models_is_no_verdict() {
         Status::Pass,
     );
 }
+
+#[test]
+#[ignore = "needs the packs of a mirror"]
+fn a_failure_for_want_of_a_child_or_a_device_is_no_verdict() {
+    for line in [
+        "llvm-reduce --test %python %s",
+        "ln -s /llvm/bin/llvm-dlltool %t && %t",
+        "echo | llvm-mc -filetype=obj -o %t && ld.lld %t --build-id=uuid -o %t2",
+        "%clang_cc1 -analyze -x c /dev/null",
+        "llvm-profdata show --memory %s --profiled-binary %s",
+    ] {
+        check(
+            "t.ll",
+            &format!("; RUN: {line}"),
+            "none",
+            Status::Unsupported,
+        );
+    }
+}
