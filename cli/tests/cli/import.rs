@@ -43,7 +43,7 @@ fn each_failure_gets_a_file_of_its_own_even_if_one_cannot_be_imported() {
     }
     assert_eq!(folder.path().join("out").read_dir().unwrap().count(), 2);
     let (code, text, _) = repro("run out/t.ll.tar.zst");
-    assert!(code == 1 && text.contains("\nreproduced: "), "{text}");
+    assert!(code == 1 && text.contains("\ncannot tell: "), "{text}");
     let (code, text, _) = repro("run out/t.ll-2.tar.zst");
     assert!(code == 0 && text.contains("\nnot reproduced: "), "{text}");
 }

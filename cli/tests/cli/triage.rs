@@ -23,7 +23,7 @@ fn each_failure_in_a_log_gets_its_verdict() {
     let check = |word: &str| format!("; RUN: echo red | FileCheck %s\n; CHECK: {word}\n");
     let (red, blue) = (&*check("red"), &*check("blue"));
     // Release 16 has this option, and 22 stands for a change that removed it.
-    let option = "; RUN: llc -opaque-pointers=0 --version";
+    let option = "; RUN: llc -opaque-pointers=0 < /dev/null";
     let flake = "; RUN: %python -c 'import random; exit(random.random() < 0.5)'";
     let folder = folder_with(&[("llvm/test/lit.cfg.py", "")]);
     let unchanged = [

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use repro_compare::{Cell, Finding, Repeats};
 use repro_import::{Case, ImportError, Source};
-use repro_model::{Reproduction, Status, Verdict as Shown};
+use repro_model::{Reproduction, Signature, Status, Verdict as Shown};
 use repro_runner::{RunError, RunOptions, Test};
 use repro_sandbox::Toolchain;
 
@@ -131,8 +131,14 @@ impl Sides {
             Err(problem) => return Ok((Verdict::CannotTell, format!("at the base: {problem}"))),
         };
         let base = seen.base.insert(Finding::beside(&before, [&outcome]));
-        // The change may have moved the RUN line.
-        let cause = |it: &Finding| (it.status, it.signature.as_ref().map(|it| it.id.clone()));
+        // An edit may have moved the RUN line and the directive.
+        let name = |it: &Signature| {
+            it.check
+                .as_ref()
+                .map_or(&it.id, |check| &check.text)
+                .clone()
+        };
+        let cause = |it: &Finding| (it.status, it.signature.as_ref().map(name));
         Ok(match () {
             () if cause(base) == cause(&head) => (
                 Verdict::AlreadyFailing,

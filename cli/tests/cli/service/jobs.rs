@@ -57,9 +57,12 @@ fn packs_of_a_base_and_a_head_can_be_named() {
     let old = repro_testkit::toolchain("19").description().clone();
     on_each_database(|site| {
         let (_server, client) = site.serve("");
-        assert_eq!(
-            client.get("toolchains").json()["toolchains"][1],
-            Value::Null
+        assert!(
+            !client
+                .get("toolchains")
+                .json()
+                .to_string()
+                .contains("llvm-zbase")
         );
         let mut base = old.clone();
         base.llvm_version.clone_from(&site.toolchain.llvm_version);

@@ -42,7 +42,7 @@ fn a_fault_of_the_host_is_no_result() {
     on_each_database(|site| {
         let (_server, client) = site.serve("--no-worker");
         let hungry = "// RUN: %clang_cc1 -x c++ -fsyntax-only %s\n\
-            constexpr char big[12000000] = {1};\n";
+            constexpr char big[40000000] = {1};\n";
         let job = client.submit(hungry);
         let worker = site.worker_under(&["prlimit", "--data=500000000"]);
         let ended = client.get(&format!("{job}?wait=120")).json();

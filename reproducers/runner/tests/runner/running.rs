@@ -110,13 +110,20 @@ fn a_missing_target_or_tool_is_unsupported_behind_anything() {
     );
     let opt =
         format!("; RUN: opt -mtriple=aarch64 -S %s | FileCheck %s{FUNCTION}; CHECK: ret i32 4");
-    check("t.ll", &format!("{opt}2"), Status::Pass, "");
-    check(
-        "t.ll",
-        &format!("{opt}3"),
-        Status::Unsupported,
-        "no AArch64 target",
-    );
+    for (suite, digit, status) in [
+        ("LLVM", 2, Status::Pass),
+        ("LLVM", 3, Status::Unsupported),
+        ("Standalone", 2, Status::Unsupported),
+    ] {
+        let mut test = test_of(&[("t.ll", &format!("{opt}{digit}"))]);
+        test.suite.name = suite.to_owned();
+        let outcome = run(
+            &test,
+            &repro_testkit::toolchain("22"),
+            &RunOptions::default(),
+        );
+        assert_eq!(outcome.unwrap().status, status, "{suite} {digit}");
+    }
 }
 
 #[test]
