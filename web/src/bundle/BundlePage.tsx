@@ -65,7 +65,7 @@ export function BundlePage({ id, query }: { id: string; query: URLSearchParams }
   const asked = parseCell(query.get("cell"));
   const outcome =
     (asked && outcomeAt(outcomes, asked)) ??
-    outcomes.findLast((it) => it.reproduction?.verdict === "reproduced") ??
+    outcomes.find((it) => it.reproduction?.verdict === "reproduced") ??
     outcomes.find((it) => isFailure(it.status)) ??
     (run.matrix && (outcomes.findLast((it) => it.status !== "UNSUPPORTED") ?? outcomes.at(-1)));
 
