@@ -5,6 +5,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 # The tests use this same build. Its hot dependencies, wasmtime among them, are optimized.
+# shellcheck disable=SC2034
 repro=${CARGO_TARGET_DIR:-target}/debug/repro
 
 phase() {

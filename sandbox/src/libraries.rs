@@ -13,7 +13,7 @@ const CPP_HEADERS: &str = "algorithm any array atomic barrier bit bitset charcon
     source_location span sstream stack stdexcept streambuf string string_view system_error thread \
     tuple type_traits typeindex typeinfo unordered_map unordered_set utility valarray variant vector \
     version cfloat climits cstdarg cstddef cstdint";
-const HEADER_FOLDERS: [&str; 4] = ["sys/", "linux/", "bits/", "hip/"];
+const HEADER_FOLDERS: [&str; 5] = ["sys/", "linux/", "bits/", "hip/", "sanitizer/"];
 
 /// False if the arguments shut the machine's libraries out, so that any machine fails alike.
 pub fn are_wanted(arguments: &[String]) -> bool {

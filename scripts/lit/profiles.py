@@ -12,7 +12,7 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Iterator, Set
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -52,7 +52,7 @@ done
 """
 
 
-def load(source: Path, suite: str, scratch: Path, on: Set[str]) -> Any:
+def load(source: Path, suite: str, scratch: Path, on: set[str]) -> Any:
     import lit.LitConfig
     import lit.llvm.config
     import lit.TestingConfig
@@ -120,7 +120,7 @@ def facts(source: Path, suite: str, scratch: Path) -> Iterator[Fact]:
             yield "variable", name, ":".join(dict.fromkeys(portable(value).split(":")))
 
     features = [(name, "native" if name in NOT_IN_PACKS else "") for name in plain.available_features]
-    flags = {}
+    flags: dict[str, str] = {}
     targets = [folder.name for folder in (source / "llvm/lib/Target").iterdir() if folder.is_dir()]
     for switch in [*site_config.SWITCHES, *targets]:
         config = load(source, suite, scratch, {switch})

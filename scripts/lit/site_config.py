@@ -1,7 +1,6 @@
 """Fills in a suite's lit.site.cfg.py.in, as CMake would for a build on x86-64 Linux."""
 
 import re
-from collections.abc import Set
 from pathlib import Path
 
 SUITES = ["llvm", "clang", "lld", "mlir"]
@@ -21,11 +20,11 @@ SWITCHES = {
 def major(source: Path) -> str:
     files = [source / "cmake/Modules/LLVMVersion.cmake", source / "llvm/CMakeLists.txt"]
     text = "".join(file.read_text() for file in files if file.exists())
-    return re.findall(r"set\(LLVM_VERSION_MAJOR (\d+)\)", text)[0]
+    return str(re.findall(r"set\(LLVM_VERSION_MAJOR (\d+)\)", text)[0])
 
 
 def write(
-    source: Path, suite: str, prefix: Path, build: Path, on: Set[str], triple: str = TRIPLE
+    source: Path, suite: str, prefix: Path, build: Path, on: set[str], triple: str = TRIPLE
 ) -> Path:
     """Writes the file into BUILD/SUITE/test. `on` holds the build's switches and targets."""
     values = {

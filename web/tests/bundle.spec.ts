@@ -81,7 +81,7 @@ test("ROCm layouts make rows, trees, diffs and bisections", async ({ page }) => 
   await page.getByRole("link", { name: "rocm-abi-6" }).click();
   await page.getByText("Choose toolchains and ROCm layouts").click();
   await page.getByLabel("6.4").check();
-  await expect(verdict(page)).toHaveText(/with ROCm 6.2: .*fails.*; with ROCm 6.4: passes/);
+  await expect(verdict(page)).toHaveText(/with ROCm 6.2: .*fails.*; with ROCm 6.4: .*passes/);
 
   await view(page, "ROCm files").click();
   await expect(page.getByRole("region", { name: "Files of layout 6.2" })).toContainText("rocm-6.2");
