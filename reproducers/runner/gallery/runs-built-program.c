@@ -4,4 +4,6 @@
 // RUN: %clang --target=x86_64-linux-gnu -fsanitize=address %s -o %t
 // RUN: env ASAN_OPTIONS=verbosity=1 %t
 
-int main(void) { return 0; }
+#include <sanitizer/asan_interface.h>
+
+int main(void) { return __asan_address_is_poisoned("a"); }

@@ -280,7 +280,7 @@ proptest! {
     #[test]
     fn text_is_cut_and_ordered_as_gnus_is(
         text in r"([ab1 ]|10|-2|\\n){0,14}",
-        filter in r"sort( -[rnub]){0,2}( -k 2)?|(head|tail) -[nc] [+-]?[0-3]|uniq( -c)?|wc -[lwc]|cut -c 2-|tr -s a|od -An -tx[12]",
+        filter in r"sort( -[rnub]){0,2}( -k 2)?|(head|tail) -[nc] [+-]?[0-3]|uniq( -[cdu])?|wc -[lwc]|cut -c 2-|tr -s a|od -An -tx[12]",
     ) {
         let line = format!("printf -- '{text}' > t; {filter} < t");
         let (code, stdout) = bash(&line);

@@ -11,7 +11,7 @@ use rustix::fs::{FileType, OFlags, Stat};
 use rustix::io::Errno;
 
 use super::INIT;
-use super::root::Root;
+use super::root::{Root, finish_writing};
 use crate::fs::{FileKind, FileSystem, InodeId, Metadata, path};
 use crate::process::{ORACLE, UTILITY};
 
@@ -281,6 +281,9 @@ impl Mirror {
         };
         self.supplied += (bytes.len() as u64).next_multiple_of(4096);
         file.write_all(bytes)?;
+        if metadata.mode & 0o111 != 0 {
+            file = finish_writing(file)?;
+        }
         file.set_permissions(PermissionsExt::from_mode(metadata.mode))?;
         let time = UNIX_EPOCH + metadata.modified;
         file.set_times(

@@ -5,6 +5,7 @@
 
 use std::fs::File;
 use std::os::fd::{AsRawFd, OwnedFd};
+use std::time::{Duration, Instant};
 
 use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags, ResolveFlags, Stat};
 use rustix::io::{Errno, Result};
@@ -17,6 +18,25 @@ pub struct Root {
     device: u64,
     /// The jail's `/proc`, opened before any program could move it.
     pub processes: OwnedFd,
+}
+
+/// Gives a file back for reading, once nobody has it open for writing: until then Linux refuses to
+/// execute it. A child that another thread is starting has a copy of each descriptor for a moment,
+/// and a lock lasts until the last copy is closed.
+pub fn finish_writing(file: File) -> std::io::Result<File> {
+    let reader = File::open(format!("/proc/self/fd/{}", file.as_raw_fd()))?;
+    let is_locked = file.try_lock().is_ok();
+    drop(file);
+    // A process of the jail could take the lock, so the wait has an end.
+    let started = Instant::now();
+    while is_locked
+        && reader.try_lock_shared().is_err()
+        && started.elapsed() < Duration::from_secs(1)
+    {
+        std::thread::sleep(Duration::from_micros(200));
+    }
+    reader.unlock()?;
+    Ok(reader)
 }
 
 impl Root {
@@ -157,5 +177,30 @@ impl Root {
             self.change_mode(&entry, mode)?;
         }
         result
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_program_can_start_though_its_descriptor_was_copied() {
+        let folder = tempfile::tempdir().unwrap();
+        let program = folder.path().join("true");
+        std::fs::copy("/bin/true", &program).unwrap();
+        let file = File::options().write(true).open(&program).unwrap();
+        let copy = file.try_clone().unwrap();
+        std::thread::spawn(move || {
+            std::thread::sleep(Duration::from_millis(50));
+            drop(copy);
+        });
+        finish_writing(file).unwrap();
+        assert!(
+            std::process::Command::new(program)
+                .status()
+                .unwrap()
+                .success()
+        );
     }
 }

@@ -26,6 +26,16 @@ const TICK: Duration = Duration::from_millis(10);
 /// Linux follows no longer chain of interpreters.
 const MAX_INTERPRETERS: usize = 6;
 
+/// The reasons for which a program does not start that say nothing about the test.
+const OF_THE_HOST: [i32; 6] = [
+    libc::EAGAIN,
+    libc::EIO,
+    libc::EMFILE,
+    libc::ENFILE,
+    libc::ENOMEM,
+    libc::ETXTBSY,
+];
+
 pub struct Supervisor<'a> {
     jail: &'a Jail,
     mirror: &'a mut Mirror,
@@ -83,6 +93,9 @@ impl<'a> Supervisor<'a> {
         Ok(match status {
             _ if status == -libc::E2BIG => Err(FsError::ListTooLong),
             _ if status == -libc::ENOENT => Err(FsError::NotFound),
+            _ if OF_THE_HOST.contains(&-status) => {
+                return Err(io::Error::from_raw_os_error(-status).into());
+            }
             ..0 => Err(FsError::Invalid),
             _ if libc::WIFSIGNALED(status) => Ok(Exit::Signal(libc::WTERMSIG(status))),
             _ => Ok(Exit::Code(libc::WEXITSTATUS(status))),

@@ -128,7 +128,7 @@ pub fn wc(call: &mut Call) -> Status {
 }
 
 pub fn uniq(call: &mut Call) -> Status {
-    let options = call.options("c")?;
+    let options = call.options("cdu")?;
     if options.operands.len() > 1 {
         return Err(call.unsupported("with an output file"));
     }
@@ -136,7 +136,9 @@ pub fn uniq(call: &mut Call) -> Status {
     let mut lines = call.pace.lines(&text).peekable();
     while let Some(line) = lines.next() {
         let count = 1 + std::iter::from_fn(|| lines.next_if_eq(&line)).count();
-        if options.has("c") {
+        if options.has(if count > 1 { "u" } else { "d" }) {
+            continue;
+        } else if options.has("c") {
             call.print(format!("{count:7} "))?;
         }
         call.print_line(line)?;
