@@ -62,5 +62,5 @@ check_host() {
 
 set_up() {
   check_host
-  phase "Building repro, which takes about 5 minutes the first time" cargo build --workspace --locked
+  phase "Building repro, which takes about 7 minutes the first time" cargo build --workspace --locked
 }

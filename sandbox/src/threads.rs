@@ -3,7 +3,10 @@
 use std::cell::Cell;
 use std::io;
 
-const STACK: usize = crate::wasm::WASM_STACK + (16 << 20);
+/// The native stack that one process may use. LLVM's own data is on a stack in its memory.
+pub(crate) const WASM_STACK: usize = 32 << 20;
+const BACKTRACE_FRAMES: NonZeroUsize = NonZeroUsize::new(128).expect("not zero");
+const STACK: usize = WASM_STACK + (16 << 20);
 
 thread_local! {
     /// Whether this thread has a large stack that no process is using.

@@ -4,10 +4,7 @@ use std::sync::{Arc, LazyLock};
 use wasmtime::{Config, Engine, Result, Strategy, WasmBacktraceDetails, WasmFeatures, format_err};
 
 use super::memory::{self, SlotProvider};
-
-/// The native stack that one process may use. LLVM's own data is on a stack in its memory.
-pub const WASM_STACK: usize = 32 << 20;
-const BACKTRACE_FRAMES: NonZeroUsize = NonZeroUsize::new(128).expect("not zero");
+use crate::threads::WASM_STACK;
 
 /// Which compiler makes the native code. Both give the same results, at different speeds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -22,6 +22,6 @@ mod watchdog;
 
 pub(crate) use compile::remove_stale;
 pub use compile::{CompileProgress, remove_code};
-pub(crate) use engine::{Tier, WASM_STACK};
+pub(crate) use engine::Tier;
 pub(crate) use instance::run;
 pub(crate) use program::Program;

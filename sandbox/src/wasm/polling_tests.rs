@@ -66,7 +66,7 @@ fn every_kind_of_loop_stops_at_the_time_limit() {
     for (spin, _) in SPINS {
         for tier in [Tier::Quick, Tier::Optimized] {
             let (sender, receiver) = mpsc::channel();
-            let thread = std::thread::Builder::new().stack_size(2 * super::WASM_STACK);
+            let thread = std::thread::Builder::new().stack_size(2 * crate::threads::WASM_STACK);
             let run = move || sender.send(times_out(&module(spin), tier));
             thread.spawn(run).unwrap();
             let stopped = receiver.recv_timeout(Duration::from_secs(60));
