@@ -4,8 +4,7 @@ use std::cell::Cell;
 use std::io;
 
 /// The native stack that one process may use. LLVM's own data is on a stack in its memory.
-pub(crate) const WASM_STACK: usize = 32 << 20;
-const BACKTRACE_FRAMES: NonZeroUsize = NonZeroUsize::new(128).expect("not zero");
+pub const WASM_STACK: usize = 32 << 20;
 const STACK: usize = WASM_STACK + (16 << 20);
 
 thread_local! {

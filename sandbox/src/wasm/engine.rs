@@ -6,6 +6,8 @@ use wasmtime::{Config, Engine, Result, Strategy, WasmBacktraceDetails, WasmFeatu
 use super::memory::{self, SlotProvider};
 use crate::threads::WASM_STACK;
 
+const BACKTRACE_FRAMES: NonZeroUsize = NonZeroUsize::new(128).expect("not zero");
+
 /// Which compiler makes the native code. Both give the same results, at different speeds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tier {
