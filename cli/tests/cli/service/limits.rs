@@ -41,10 +41,15 @@ fn a_worker_applies_the_limits_of_the_job() {
 fn a_fault_of_the_host_is_no_result() {
     on_each_database(|site| {
         let (_server, client) = site.serve("--no-worker");
-        let hungry = "// RUN: %clang_cc1 -x c++ -fsyntax-only %s\n\
-            constexpr char big[40000000] = {1};\n";
+        // Each level has four times as many initializers, and the last has four million.
+        let levels =
+            (1..=11).map(|n| format!("#define L{n} {}\n", format!("L{} ", n - 1).repeat(4)));
+        let levels = String::from_iter(levels);
+        let hungry = &format!(
+            "// RUN: %clang_cc1 -fsyntax-only %s\n#define L0 0,\n{levels}int zeros[] = {{L11}};"
+        );
         let job = client.submit(hungry);
-        let worker = site.worker_under(&["prlimit", "--data=500000000"]);
+        let worker = site.worker_under(&["prlimit", "--data=400000000"]);
         let ended = client.get(&format!("{job}?wait=120")).json();
         assert_eq!(ended["state"], "failed", "{ended}");
         drop(worker);

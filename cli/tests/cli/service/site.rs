@@ -137,6 +137,7 @@ impl Site {
         }
         let mut manifest = json!(repro_testkit::store().select(Some(&pack.name)).unwrap());
         manifest["name"] = name.into();
+        manifest["llvm_version"] = pack.llvm_version.as_str().into();
         std::fs::write(stage.join(Manifest::FILE_NAME), manifest.to_string()).unwrap();
         let toolchains = self.path().join("toolchains");
         std::fs::create_dir_all(&toolchains).unwrap();

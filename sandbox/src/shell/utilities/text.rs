@@ -1,6 +1,9 @@
 //! Utilities that print, cut and order text.
 
 use std::cmp::Ordering;
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
 
 use super::call::{Call, Failure, Status};
 use crate::fs::{Open, path};
@@ -176,13 +179,11 @@ pub fn sort(call: &mut Call) -> Status {
         call.check_size(size_of_val(&keyed[..]))?;
     }
     let value = |key: &[u8]| {
-        let digits = key
-            .iter()
-            .take_while(|byte| b"-.0123456789".contains(byte))
-            .count();
-        String::from_utf8_lossy(&key[..digits])
-            .parse()
-            .unwrap_or(0.0f64)
+        static NUMBER: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"^-?[0-9]*\.?[0-9]*").unwrap());
+        let digits = NUMBER.find(key).map_or(&[][..], |found| found.as_bytes());
+        // Adding 0 makes -0 equal to it.
+        String::from_utf8_lossy(digits).parse().unwrap_or(0.0f64) + 0.0
     };
     let (is_numeric, is_unique) = (options.has("n"), options.has("u"));
     let compare = |left: &[u8], right: &[u8]| match is_numeric {
