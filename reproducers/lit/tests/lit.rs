@@ -215,7 +215,7 @@ fn local_configuration() {
     check(
         "if not any(it in config.target_triple for it in ('aix', 'zos') if it):\n  \
          config.substitutions.insert(0, (r'%x\\b', 'y'))",
-        "1: FileCheck y ",
+        "1: FileCheck y",
     );
     check(
         "# note\n\nos.system('touch x')",
