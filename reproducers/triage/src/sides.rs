@@ -10,7 +10,6 @@ use repro_git::Repository;
 use repro_import::{Case, ImportError, Source};
 use repro_runner::RunOptions;
 use repro_sandbox::Toolchain;
-use repro_toolchain::{Origin, Request};
 
 use crate::judge::{Side, Sides};
 
@@ -71,15 +70,7 @@ impl Change {
                     // No test will start a tool.
                     return Ok(any.clone());
                 }
-                let request = Request {
-                    tools: needs.tools.iter().cloned().collect(),
-                    targets: needs.targets.iter().cloned().collect(),
-                    jobs: Some(rayon::current_num_threads()),
-                    ..Request::new(Origin::Commit {
-                        repository: self.repository.clone(),
-                        revision: commit.clone(),
-                    })
-                };
+                let request = needs.request(&self.repository, commit);
                 let store = shelf.store();
                 open(Some(
                     &store

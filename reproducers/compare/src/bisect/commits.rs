@@ -1,6 +1,7 @@
 //! Bisects commits, each of which must be built first.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::Arc;
 
 use repro_lit::Build;
@@ -8,6 +9,7 @@ use repro_model::{Outcome, Status};
 use repro_runner::{RunError, RunOptions, Test};
 use repro_sandbox::fs::path;
 use repro_sandbox::{Toolchain, llvm, shell};
+use repro_toolchain::{Origin, Request};
 
 use super::search::Start;
 use super::{Bisection, Bisector, Over, Probe};
@@ -100,6 +102,19 @@ impl Bisector<'_> {
 }
 
 impl Needs {
+    /// Asks the builder for these from one commit, on as many cores as the current thread pool has.
+    pub fn request(&self, repository: &Path, commit: &str) -> Request {
+        Request {
+            tools: self.tools.iter().cloned().collect(),
+            targets: self.targets.iter().cloned().collect(),
+            jobs: Some(rayon::current_num_threads()),
+            ..Request::new(Origin::Commit {
+                repository: repository.to_owned(),
+                revision: commit.to_owned(),
+            })
+        }
+    }
+
     /// The tools that the RUN lines name, and the targets that they and the test's IR name.
     ///
     /// opt only warns of a target that it lacks, so these cannot all be left for a run to find.

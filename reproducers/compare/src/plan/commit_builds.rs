@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use repro_toolchain::{Error, Origin, Request, Store};
+use repro_toolchain::{Error, Store};
 
 use super::answer::Event;
 use super::error::PlanError;
@@ -60,15 +60,7 @@ impl<'a> CommitBuilds<'a> {
     }
 
     fn build(&mut self, hash: &str, needs: &Needs) -> Result<Built, PlanError> {
-        let request = Request {
-            tools: needs.tools.iter().cloned().collect(),
-            targets: needs.targets.iter().cloned().collect(),
-            jobs: Some(rayon::current_num_threads()),
-            ..Request::new(Origin::Commit {
-                repository: self.repository.to_owned(),
-                revision: hash.to_owned(),
-            })
-        };
+        let request = needs.request(self.repository, hash);
         let built = self
             .store
             .reporting(|report| self.store.build(&request, report));
