@@ -26,6 +26,9 @@ pub struct Manifest {
     pub expensive_checks: bool,
     #[serde(default, skip_serializing_if = "Not::not")]
     pub reverse_iteration: bool,
+    /// The optional parts that it was built with, by their names in lit, such as `zlib`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub features: Vec<String>,
     /// Where `root/` is mounted, if not at `/llvm`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub prefix: Option<String>,
@@ -98,7 +101,7 @@ impl Manifest {
             assertions: self.assertions,
             expensive_checks: self.expensive_checks,
             reverse_iteration: self.reverse_iteration,
-            features: Vec::new(),
+            features: self.features.clone(),
             prefix: self.prefix().to_owned(),
             abilities: [Ability::OtherDefaultTriple, Ability::SameBytes].into(),
         }

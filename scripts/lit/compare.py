@@ -68,7 +68,7 @@ def main() -> None:
     parser.add_argument("prefix", type=Path)
     parser.add_argument("--sample", type=int, default=3000)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--switches", default="zlib,zstd", help="what the install was built with")
+    parser.add_argument("--switches", default="zlib,zstd,staticanalyzer", help="what the install was built with")
     parser.add_argument("--repro", default="repro", help="the program to compare")
     parser.add_argument("--keep", type=Path, help="a folder for both reports and lit's output")
     options = parser.parse_args()

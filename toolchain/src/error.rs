@@ -49,6 +49,8 @@ pub enum Error {
     },
     #[error(transparent)]
     Load(#[from] repro_sandbox::ToolchainError),
+    #[error("the build was cancelled")]
+    Cancelled,
     /// The request cannot be met, whatever state the source is in.
     #[error("{0}")]
     Request(String),

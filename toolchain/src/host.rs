@@ -98,6 +98,11 @@ impl Compilers {
         })
     }
 
+    /// The folder that holds their `bin` and `lib`.
+    pub fn prefix(&self) -> PathBuf {
+        self.folder.parent().unwrap_or(&self.folder).to_owned()
+    }
+
     pub fn path(&self, program: &str) -> String {
         self.folder.join(program).to_string_lossy().into_owned()
     }

@@ -73,6 +73,7 @@ impl Package {
             default_triple: "wasm32-unknown-wasip1".to_owned(),
             assertions: true,
             expensive_checks: false,
+            features: Vec::new(),
             reverse_iteration: false,
             prefix: Some("/usr".to_owned()),
         }

@@ -70,10 +70,10 @@ struct BuildFlags {
     /// Build this commit of --source, and leave its work tree alone
     #[arg(long, value_name = "REV", requires = "source")]
     commit: Option<String>,
-    /// [default: FileCheck,count,not,split-file,llc,opt]
+    /// Names from a build's bin folder, or `all` [default: FileCheck,count,not,split-file,llc,opt]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     tools: Vec<String>,
-    /// [default: AMDGPU,SPIRV,X86]
+    /// Back ends, or `all` [default: AMDGPU,SPIRV,X86]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     targets: Vec<String>,
     /// Build without assertions, as release bots do
@@ -88,6 +88,9 @@ struct BuildFlags {
     /// Optimize across files: faster tools, but a slower build and much slower rebuilds
     #[arg(long)]
     lto: bool,
+    /// Run the source's CMake and TableGen in a jail, as a stranger's commit needs
+    #[arg(long)]
+    jail: bool,
     /// The toolchain's name [default: its version, commit and variant]
     #[arg(long)]
     name: Option<String>,
@@ -127,7 +130,13 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
                 .install_starter(source.map(Origin::Path), report)?
                 .name,
         ),
-        Action::Build(build) => installed(&store.build(&build.into_request(), report)?.name),
+        Action::Build(build) => {
+            let built = store.build(&build.into_request(), report)?.description();
+            store
+                .open(&built)?
+                .optimize(&|progress| phases.report_compile(progress))?;
+            installed(&built.name);
+        }
         Action::Publish { spec, folder } => {
             let offer = store.publish(&store.installed_name(&spec)?, &folder, report)?;
             phases.clear();
@@ -164,7 +173,6 @@ impl BuildFlags {
                 .collect()
         };
         Request {
-            origin,
             tools: names(self.tools),
             targets: names(self.targets),
             variant: Variant {
@@ -175,6 +183,8 @@ impl BuildFlags {
             lto: self.lto,
             name: self.name,
             jobs: self.jobs.map(usize::from),
+            jailed: self.jail,
+            ..Request::new(origin)
         }
     }
 }

@@ -50,7 +50,7 @@ impl Build {
     /// Whether it has a switch or a target that a profile names. The empty name always holds.
     pub(crate) fn has(&self, name: &str) -> bool {
         name.is_empty()
-            || (name == "native" && self.runs_programs)
+            || (matches!(name, "native" | "staticanalyzer") && self.runs_programs)
             || self
                 .variants
                 .iter()

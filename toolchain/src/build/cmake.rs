@@ -27,18 +27,19 @@ pub fn configure_guest(
 ) -> Result<()> {
     let mut options: Vec<_> = flags::guest_options(request).collect();
     // CMake's probes link programs, and must find what the POSIX layer adds.
-    let layer = workshop.folder.join("posix.o");
+    let layer = workshop.wasm().join("posix.o");
+    fs::create_dir_all(workshop.wasm())?;
     let mut link: Vec<_> = flags::words("-nostdlib -Wl,--allow-multiple-definition").collect();
     link.extend(
         super::module::wraps(&["posix.c"])
             .iter()
-            .map(|wrap| format!("-Wl,{wrap}")),
+            .map(|wrap| format!("-Wl,--wrap={wrap}")),
     );
     link.extend([
         text(workshop.sysroot.join("lib/wasm32-wasip1/crt1-command.o")),
         text(&layer),
     ]);
-    link.extend(flags::libraries(workshop));
+    link.extend(flags::libraries(workshop).map(text));
     options.extend([
         format!("CMAKE_C_FLAGS={}", shell_line(&flags::c(workshop))),
         format!("CMAKE_CXX_FLAGS={}", shell_line(&flags::cxx(workshop))),
@@ -75,6 +76,7 @@ pub fn build_tablegens(workshop: &Workshop, programs: &[&str]) -> Result<()> {
     };
     let options = vec![
         format!("LLVM_ENABLE_PROJECTS={projects}"),
+        "CLANG_ENABLE_STATIC_ANALYZER=OFF".to_owned(),
         "CMAKE_CXX_FLAGS_RELEASE=-O1 -DNDEBUG -w".to_owned(),
     ];
     configure(

@@ -11,6 +11,7 @@ use crate::{Error, Home, Report, Result, files, host};
 
 /// Suites that hold the releases which this machine's own suite lacks.
 const OTHER_SUITES: [&str; 3] = ["bookworm", "trixie", "sid"];
+pub const LIBRARIES: [&str; 2] = ["zlib", "libzstd"];
 const STAGE: &str = "apt-partial";
 const KEYRING: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
 const ADVICE: &str = "download the release's llvm-project tarball and pass it with --source";
@@ -27,19 +28,7 @@ pub fn fetch(home: &Home, release: &str, report: Report) -> Result<PathBuf> {
         )));
     }
     let major = release.split('.').next().unwrap_or(release);
-    let package = format!("llvm-toolchain-{major}");
-    let folder = folder(home);
-    let _lock = files::lock(&folder)?;
-    let (archive, version) = match find(&folder, &package)? {
-        Some(found) => found,
-        None => {
-            begin(
-                report,
-                &format!("Fetching the source of LLVM {major} with apt"),
-            );
-            download(&folder, &package)?
-        }
-    };
+    let (archive, version) = fetch_package(home, &format!("llvm-toolchain-{major}"), report)?;
     if !format!("{version}.").starts_with(&format!("{release}.")) {
         let message = format!("Debian has LLVM {version} but not {release}; {ADVICE}");
         return Err(Error::Request(message));
@@ -47,11 +36,27 @@ pub fn fetch(home: &Home, release: &str, report: Report) -> Result<PathBuf> {
     Ok(archive)
 }
 
+/// A source package's archive and version.
+pub fn fetch_package(home: &Home, package: &str, report: Report) -> Result<(PathBuf, String)> {
+    let folder = folder(home);
+    let _lock = files::lock(&folder)?;
+    if let Some(found) = find(&folder, package)? {
+        return Ok(found);
+    }
+    begin(
+        report,
+        &format!("Fetching the source of {package} with apt"),
+    );
+    download(&folder, package)
+}
+
 /// Deletes the archives that were fetched.
 pub fn clean(home: &Home) -> Result<()> {
     let _lock = files::lock(&folder(home))?;
     let is_ours = |name: &str| {
-        (name.starts_with("llvm-toolchain-") && name.contains(".orig.tar."))
+        let package = name.split('_').next().unwrap_or(name);
+        ((name.starts_with("llvm-toolchain-") || LIBRARIES.contains(&package))
+            && name.contains(".orig.tar."))
             || name.starts_with("tests-llvm-toolchain-")
             || matches!(name, "tests-partial" | STAGE)
     };
@@ -67,18 +72,26 @@ fn find(folder: &Path, package: &str) -> Result<Option<(PathBuf, String)>> {
     Ok(entries.find_map(|entry| {
         let name = entry.file_name();
         let version = name.to_str()?.strip_prefix(package)?.strip_prefix('_')?;
-        Some((entry.path(), version.split_once(".orig.tar.")?.0.to_owned()))
+        let version = version
+            .split_once(".orig.tar.")
+            .filter(|(_, end)| !end.ends_with(".asc"))?
+            .0;
+        Some((entry.path(), version.to_owned()))
     }))
 }
 
 fn download(folder: &Path, package: &str) -> Result<(PathBuf, String)> {
     let sites = sites();
+    let advice = match LIBRARIES.contains(&package) {
+        true => "; name the tools, since only `all` needs it".to_owned(),
+        false => format!("; {ADVICE}"),
+    };
     let Some((main, _)) = sites
         .iter()
         .find(|(address, _)| address.ends_with("/debian/"))
     else {
         let message =
-            format!("releases come from Debian's archive, which apt here does not use; {ADVICE}");
+            format!("{package} comes from Debian's archive, which apt here does not use{advice}");
         return Err(Error::Request(message));
     };
     let stage = folder.join(STAGE);
@@ -113,7 +126,7 @@ fn download(folder: &Path, package: &str) -> Result<(PathBuf, String)> {
         }
     }
     Err(Error::Request(format!(
-        "cannot get Debian's {package}; {ADVICE}\n{cause}"
+        "cannot get Debian's {package}{advice}\n{cause}"
     )))
 }
 

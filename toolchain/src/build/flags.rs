@@ -1,6 +1,6 @@
 //! Every flag that shapes the guest's code. After a change, ninja rebuilds what it affects.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Request;
 use super::workshop::Workshop;
@@ -48,7 +48,7 @@ pub const OFF: &str = "LLVM_APPEND_VC_REV LLVM_ENABLE_BINDINGS LLVM_ENABLE_LIBED
     LLVM_ENABLE_TELEMETRY LLVM_ENABLE_TERMINFO LLVM_ENABLE_WARNINGS LLVM_ENABLE_ZLIB \
     LLVM_ENABLE_ZSTD LLVM_INCLUDE_BENCHMARKS LLVM_INCLUDE_DOCS LLVM_INCLUDE_EXAMPLES \
     LLVM_INCLUDE_RUNTIMES LLVM_INCLUDE_TESTS CLANG_ENABLE_ARCMT CLANG_ENABLE_OBJC_REWRITER \
-    CLANG_ENABLE_STATIC_ANALYZER CLANG_PLUGIN_SUPPORT";
+    CLANG_PLUGIN_SUPPORT";
 
 /// CMake options of the guest build. The `HAVE_` ones correct what its probes would conclude.
 /// Without `OPTIMIZE_DEPENDENCIES`, one of lld's generated headers waits for all LLVM to compile.
@@ -98,14 +98,14 @@ pub fn cxx(workshop: &Workshop) -> Vec<String> {
     flags
 }
 
-pub fn libraries(workshop: &Workshop) -> Vec<String> {
-    let folder = workshop.sysroot.join("lib");
-    let mut flags = vec![format!("-L{}", text(folder.join("wasm32-wasip1")))];
-    flags.extend(words("-lc++ -lc++abi -lc"));
-    flags.push(text(
-        folder.join("wasm32-unknown-wasip1/libclang_rt.builtins.a"),
-    ));
-    flags
+pub fn libraries(workshop: &Workshop) -> [PathBuf; 4] {
+    [
+        "wasip1/libc++.a",
+        "wasip1/libc++abi.a",
+        "wasip1/libc.a",
+        "unknown-wasip1/libclang_rt.builtins.a",
+    ]
+    .map(|name| workshop.sysroot.join(format!("lib/wasm32-{name}")))
 }
 
 pub fn guest_options(request: &Request) -> impl Iterator<Item = String> {
@@ -119,6 +119,7 @@ pub fn guest_options(request: &Request) -> impl Iterator<Item = String> {
         format!("LLVM_DEFAULT_TARGET_TRIPLE={TRIPLE}"),
         format!("CMAKE_C_FLAGS_RELEASE={OPTIMIZATION}"),
         format!("CMAKE_CXX_FLAGS_RELEASE={}", cxx.join(" ")),
+        switch("CLANG_ENABLE_STATIC_ANALYZER", request.is_complete()),
         switch("LLVM_ENABLE_ASSERTIONS", variant.assertions),
         switch("LLVM_ENABLE_EXPENSIVE_CHECKS", variant.expensive_checks),
         switch("LLVM_REVERSE_ITERATION", variant.reverse_iteration),

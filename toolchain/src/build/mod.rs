@@ -4,9 +4,11 @@
 //! TableGen; a ninja file of our own compiles the objects and links every tool into one module.
 
 mod cmake;
+mod compression;
 mod debian;
 mod flags;
 mod graph;
+mod jail;
 mod module;
 mod ninja;
 mod pipeline;

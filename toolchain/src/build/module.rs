@@ -8,6 +8,7 @@ use std::path::PathBuf;
 
 use regex::Regex;
 
+use super::compression::Compression;
 use super::flags::{self, text};
 use super::graph::{Compilation, Graph};
 use super::ninja::{Edge, NinjaFile, OUT, compile_line, shell_line};
@@ -15,8 +16,8 @@ use super::precompiled;
 use super::workshop::{GUEST, Workshop};
 use crate::{Error, Result, files};
 
-/// A library that is all part of one tool.
-const OPT_LIBRARY: &str = "lib/libLLVMOptDriver.a";
+/// How the names of the libraries start that are all part of one tool, and have its options.
+const OWN_LIBRARIES: [&str; 2] = ["lib/libLLVMOptDriver", "lib/libLLVMTableGen"];
 /// The object of clang's libraries whose options clash with opt's.
 const CLANG_OPTIONS: &str = "clangCodeGen.dir/BackendUtil.cpp.o";
 const MAIN: &str = "__main_argc_argv";
@@ -28,6 +29,15 @@ pub struct Linkage<'a> {
     /// Objects that are linked if something refers to them.
     members: BTreeSet<String>,
     lto: bool,
+    compression: Option<Compression>,
+}
+
+/// What the linker is given, in order.
+pub struct Inputs {
+    pub objects: Vec<PathBuf>,
+    /// Linked only if something refers to them.
+    pub members: Vec<PathBuf>,
+    pub wraps: BTreeSet<String>,
 }
 
 struct Tool {
@@ -46,13 +56,19 @@ struct Unit {
 
 impl<'a> Linkage<'a> {
     /// `tools` holds the names of each tool, its own first.
-    pub fn new(graph: &'a Graph, tools: Vec<Vec<String>>, lto: bool) -> Result<Self> {
+    pub fn new(
+        graph: &'a Graph,
+        tools: Vec<Vec<String>>,
+        lto: bool,
+        compression: Option<Compression>,
+    ) -> Result<Self> {
         let mut linkage = Self {
             graph,
             tools: Vec::new(),
             units: Vec::new(),
             members: BTreeSet::new(),
             lto,
+            compression,
         };
         for names in tools {
             let mut program = graph.program(&names[0]).ok_or_else(|| {
@@ -61,9 +77,15 @@ impl<'a> Linkage<'a> {
                     names[0]
                 ))
             })?;
-            if program.libraries.remove(OPT_LIBRARY) {
-                program.objects.extend(graph.members(OPT_LIBRARY));
+            let is_own =
+                |library: &String| OWN_LIBRARIES.iter().any(|start| library.starts_with(start));
+            for library in program.libraries.extract_if(.., is_own) {
+                program.objects.extend(graph.members(&library));
             }
+            program.objects = Vec::from_iter(program.objects.extract_if(.., {
+                let mut seen = BTreeSet::new();
+                move |object| seen.insert(object.clone())
+            }));
             let members: Vec<_> = program
                 .libraries
                 .iter()
@@ -106,7 +128,7 @@ impl<'a> Linkage<'a> {
     }
 
     /// Builds the module, once CMake's generated files are there.
-    pub fn build(&self, workshop: &Workshop) -> Result<PathBuf> {
+    pub fn build(&self, workshop: &Workshop) -> Result<(PathBuf, Inputs)> {
         let mut ninja = NinjaFile::new();
         let mut first_round = self.add_members(workshop, &mut ninja)?;
         let members = first_round.clone();
@@ -121,7 +143,7 @@ impl<'a> Linkage<'a> {
             command: format!("touch {OUT}/compiled"),
             ..Edge::default()
         });
-        let module = self.add_link(workshop, &mut ninja, members)?;
+        let (module, inputs) = self.add_link(workshop, &mut ninja, members)?;
         let file = format!("{OUT}/build.ninja");
         files::update(&workshop.wasm().join(&file), ninja.text())?;
 
@@ -132,7 +154,7 @@ impl<'a> Linkage<'a> {
         )?;
         self.write_entry_points(workshop)?;
         workshop.ninja("Linking", &workshop.wasm(), &["-f", &file, &module])?;
-        Ok(workshop.wasm().join(module))
+        Ok((workshop.wasm().join(module), inputs))
     }
 
     fn add_members(&self, workshop: &Workshop, ninja: &mut NinjaFile) -> Result<Vec<String>> {
@@ -160,7 +182,13 @@ impl<'a> Linkage<'a> {
                 .find(|(end, _)| compilation.source.ends_with(end));
             let header = precompiled::group_of(workshop, compilation)
                 .and_then(|group| headers[group].as_ref());
-            if let Some((_, flag)) = special {
+            if let Some(compression) = &self.compression
+                && Compression::is_used_by(&compilation.source)
+            {
+                let mut words = compilation.words.clone();
+                words.splice(1..1, compression.flags.clone());
+                command = compile_line(&words, &compilation.source, &output);
+            } else if let Some((_, flag)) = special {
                 command += &format!(" {}", shell_line(&[flag]));
             } else if let Some(header) = header {
                 command = precompiled::with_fallback(&command, header);
@@ -216,7 +244,7 @@ impl<'a> Linkage<'a> {
         workshop: &Workshop,
         ninja: &mut NinjaFile,
         members: Vec<String>,
-    ) -> Result<String> {
+    ) -> Result<(String, Inputs)> {
         let mut objects = Vec::new();
         let mut c = vec![
             workshop.compilers.path("clang"),
@@ -224,10 +252,23 @@ impl<'a> Linkage<'a> {
             format!("-I{OUT}"),
         ];
         c.extend(flags::c(workshop));
-        for name in ["start.c"].into_iter().chain(flags::GUEST_SOURCES) {
+        let mut sources = Vec::from_iter(
+            ["start.c"]
+                .iter()
+                .chain(&flags::GUEST_SOURCES)
+                .map(|name| workshop.guest().join(name)),
+        );
+        if let Some(compression) = &self.compression {
+            sources.extend_from_slice(&compression.sources);
+            c.extend_from_slice(&compression.flags);
+        }
+        for source in sources {
             let (source, output) = (
-                text(workshop.guest().join(name)),
-                format!("{OUT}/guest/{name}.o"),
+                text(&source),
+                format!(
+                    "{OUT}/guest/{}.o",
+                    text(source.file_name().unwrap_or_default())
+                ),
             );
             ninja.add(Edge {
                 output: &output,
@@ -253,19 +294,19 @@ impl<'a> Linkage<'a> {
             });
             objects.push(output);
         }
-        // The guest's objects come first, so that their definitions win over wasi-libc's.
-        let mut arguments: Vec<_> = flags::words(flags::LINK)
-            .chain(wraps(&flags::GUEST_SOURCES))
-            .chain(objects.clone())
-            .collect();
+        let in_folder =
+            |names: &[String]| Vec::from_iter(names.iter().map(|name| workshop.wasm().join(name)));
+        let mut inputs = Inputs {
+            objects: in_folder(&objects),
+            members: in_folder(&members),
+            wraps: wraps(&flags::GUEST_SOURCES),
+        };
+        inputs.members.extend(flags::libraries(workshop));
+        let mut arguments = inputs.arguments();
         if self.lto {
             arguments.extend(flags::words(flags::LTO_LINK));
             arguments.push(format!("--thinlto-jobs={}", workshop.jobs));
         }
-        arguments.push("--start-lib".to_owned());
-        arguments.extend(members.clone());
-        arguments.push("--end-lib".to_owned());
-        arguments.extend(flags::libraries(workshop));
         let (response, output) = (format!("{OUT}/link.rsp"), format!("{OUT}/llvm.wasm"));
         files::update(&workshop.wasm().join(&response), shell_line(&arguments))?;
         ninja.add(Edge {
@@ -279,7 +320,7 @@ impl<'a> Linkage<'a> {
             inputs: &[objects, members, vec![response]].concat(),
             ..Edge::default()
         });
-        Ok(output)
+        Ok((output, inputs))
     }
 
     /// Gives each unit's `main` and constructors names of their own, and lists them for `start.c`.
@@ -320,7 +361,26 @@ impl<'a> Linkage<'a> {
     }
 }
 
-/// The linker flags that route calls through the wrappers in these files of `guest/`.
+impl Inputs {
+    /// The guest's objects come first, so that their definitions win over wasi-libc's.
+    pub fn arguments(&self) -> Vec<String> {
+        let (archives, members): (Vec<_>, Vec<_>) = self
+            .members
+            .iter()
+            .map(text)
+            .partition(|file| file.ends_with(".a"));
+        let mut arguments = Vec::from_iter(flags::words(flags::LINK));
+        arguments.extend(self.wraps.iter().map(|name| format!("--wrap={name}")));
+        arguments.extend(self.objects.iter().map(text));
+        arguments.push("--start-lib".to_owned());
+        arguments.extend(members);
+        arguments.push("--end-lib".to_owned());
+        arguments.extend(archives);
+        arguments
+    }
+}
+
+/// The functions that have wrappers in these files of `guest/`.
 pub fn wraps(sources: &[&str]) -> BTreeSet<String> {
     let wrapper =
         Regex::new(r"(?m)(?:int __wrap_|^UNARY\(|^BINARY\()(\w+)").expect("a valid pattern");
@@ -328,7 +388,7 @@ pub fn wraps(sources: &[&str]) -> BTreeSet<String> {
         .iter()
         .filter_map(|name| GUEST.get_file(name)?.contents_utf8()))
     .flat_map(|source| wrapper.captures_iter(source))
-    .map(|found| format!("--wrap={}", &found[1]))
+    .map(|found| found[1].to_owned())
     .collect()
 }
 

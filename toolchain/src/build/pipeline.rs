@@ -7,14 +7,16 @@ use fs_err as fs;
 use repro_sandbox::Toolchain;
 use repro_sandbox::manifest::{Abi, Manifest, Module};
 
+use super::compression::{Compression, FEATURES};
 use super::graph::Graph;
-use super::module::Linkage;
+use super::jail::Jail;
+use super::module::{Inputs, Linkage};
 use super::source::{Sources, Version};
 use super::workshop::{KEY_LENGTH, Workshop};
 use super::{Origin, Request, Variant, cmake, debian, flags, smoke};
 use crate::host::Compilers;
 use crate::progress::begin;
-use crate::tools::{ALIASES, program_of};
+use crate::tools::{ALIASES, ALL_TOOLS, program_of};
 use crate::yowasp::{Package, Yowasp};
 use crate::{Error, Report, Result, Store, TEST_TOOLS, download, files, pack};
 
@@ -28,6 +30,8 @@ pub(crate) struct Staged<'a> {
     pub folder: PathBuf,
     pub manifest: Manifest,
     workshop: Workshop<'a>,
+    /// What its module was linked from, if it is of a commit that is to be stored.
+    inputs: Option<Inputs>,
 }
 
 impl Store {
@@ -82,27 +86,37 @@ impl Store {
     pub(crate) fn stage<'a>(&self, request: &Request, report: Report<'a>) -> Result<Staged<'a>> {
         check(request)?;
         let yowasp = Yowasp::in_home(self.home(), Package::NEWEST);
-        let compilers = Compilers::find(yowasp.needs())?;
+        let mut needs = yowasp.needs().to_vec();
+        needs.extend(request.jailed.then_some(Jail::NEEDS));
+        let compilers = Compilers::find(&needs)?;
         let mut source = Sources::locate(&request.origin, self.home(), report)?;
         yowasp.fetch(report)?;
         let key = &files::sha256_of_bytes(flags::text(&source.path))[..KEY_LENGTH];
         let lto = if request.lto { "-lto" } else { "" };
-        let folder = (self.home().builds()).join(format!("{key}{}{lto}", request.variant.suffix()));
-        let workshop = Workshop::enter(folder, compilers, yowasp.sysroot(), request.jobs, report)?;
+        // What a stranger's build left behind is never run outside a jail.
+        let jailed = if request.jailed { "-jailed" } else { "" };
+        let folder =
+            (self.home().builds()).join(format!("{key}{}{lto}{jailed}", request.variant.suffix()));
+        let workshop = Workshop::enter(folder, compilers, yowasp.sysroot(), request, report)?;
         Workshop::trim(self.home(), BUILDS_BUDGET)?;
 
         begin(report, "Reading the source");
         source.copy_to(&workshop.source())?;
         let version = Version::read(&workshop.source())?;
-        let tools = tool_names(&request.tools, &version);
+        let mut tools = tool_names(request, &version);
         let mut targets = target_names(&request.targets, &workshop.source())?;
         let projects = projects(&tools, &workshop.source());
         cmake::configure_guest(&workshop, &projects, &targets, request)?;
         let graph = Graph::read(&workshop.wasm())?;
-        let linkage = Linkage::new(&graph, tools.clone(), request.lto)?;
+        tools.retain(|names| !request.is_complete() || graph.program(&names[0]).is_some());
+        let compression = request
+            .is_complete()
+            .then(|| Compression::fetch(&workshop, self.home()))
+            .transpose()?;
+        let linkage = Linkage::new(&graph, tools.clone(), request.lto, compression)?;
         let has_clang = tools.iter().any(|names| names[0] == "clang");
         generate(&workshop, &graph, &linkage, has_clang)?;
-        let module = linkage.build(&workshop)?;
+        let (module, inputs) = linkage.build(&workshop)?;
 
         targets.retain(|target| {
             let folder = format!("lib/Target/{target}/");
@@ -130,6 +144,13 @@ impl Store {
             assertions: request.variant.assertions,
             expensive_checks: request.variant.expensive_checks,
             reverse_iteration: request.variant.reverse_iteration,
+            features: Vec::from_iter(
+                FEATURES
+                    .into_iter()
+                    .chain(["staticanalyzer"])
+                    .filter(|_| request.is_complete())
+                    .map(String::from),
+            ),
             prefix: None,
         };
         match &request.name {
@@ -156,6 +177,8 @@ impl Store {
             folder,
             manifest,
             workshop,
+            inputs: (matches!(request.origin, Origin::Commit { .. }) && !request.lto)
+                .then_some(inputs),
         })
     }
 
@@ -184,6 +207,7 @@ impl Staged<'_> {
         files::update(&self.folder.join(Manifest::FILE_NAME), json + "\n")?;
         smoke::check(&self.folder, store.home(), self.workshop.report)
             .inspect_err(|_| store.remove_unused_code(&self.manifest))?;
+        let _ = self.inputs;
         store.adopt(&self.manifest.name, &self.folder)?;
         files::remove_folder(&self.folder)?;
         Ok(self.manifest)
@@ -239,10 +263,11 @@ fn generate(workshop: &Workshop, graph: &Graph, linkage: &Linkage, has_clang: bo
 }
 
 /// For each program to build, every name that it answers to, its own first.
-fn tool_names(requested: &[String], version: &Version) -> Vec<Vec<String>> {
-    let programs: BTreeSet<_> = match requested {
+fn tool_names(request: &Request, version: &Version) -> Vec<Vec<String>> {
+    let programs: BTreeSet<_> = match &request.tools[..] {
         [] => TEST_TOOLS.into_iter().chain(["llc", "opt"]).collect(),
-        _ => requested.iter().map(|name| program_of(name)).collect(),
+        _ if request.is_complete() => ALL_TOOLS.split_whitespace().collect(),
+        requested => requested.iter().map(|name| program_of(name)).collect(),
     };
     let names = |program: &str| {
         let aliases = ALIASES
@@ -277,6 +302,9 @@ fn target_names(requested: &[String], source: &Path) -> Result<Vec<String>> {
         .map(|entry| flags::text(entry.file_name()))
         .collect();
     known.sort();
+    if requested.iter().any(|name| name == Request::ALL) {
+        return Ok(known);
+    }
     if let Some(unknown) = requested
         .iter()
         .find(|name| !known.iter().any(|target| target.eq_ignore_ascii_case(name)))

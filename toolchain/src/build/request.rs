@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
+use repro_sandbox::Cancel;
 use repro_sandbox::manifest::Manifest;
 
 #[derive(Clone, Debug)]
 pub struct Request {
     pub origin: Origin,
-    /// Empty for llc, opt and the test tools.
+    /// Empty for llc, opt and the test tools. [`Self::ALL`] also brings zlib, zstd and clang's analyzer.
     pub tools: Vec<String>,
     /// Empty for AMDGPU, SPIRV and X86.
     pub targets: Vec<String>,
@@ -18,6 +19,9 @@ pub struct Request {
     pub name: Option<String>,
     /// By default one for each core.
     pub jobs: Option<usize>,
+    /// Whether the source is a stranger's, so that its CMake and TableGen must run in a jail.
+    pub jailed: bool,
+    pub cancel: Cancel,
 }
 
 #[derive(Clone, Debug)]
@@ -42,6 +46,13 @@ pub struct Variant {
 }
 
 impl Request {
+    /// Stands for every tool, or every target.
+    pub const ALL: &str = "all";
+
+    pub(super) fn is_complete(&self) -> bool {
+        self.tools.iter().any(|tool| tool == Self::ALL)
+    }
+
     pub fn new(origin: Origin) -> Self {
         Self {
             origin,
@@ -51,6 +62,8 @@ impl Request {
             lto: false,
             name: None,
             jobs: None,
+            jailed: false,
+            cancel: Cancel::default(),
         }
     }
 }

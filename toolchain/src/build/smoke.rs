@@ -24,12 +24,12 @@ const TRIPLES: [(&str, &str); 8] = [
     ("X86", "x86_64"),
 ];
 
-/// Compiles the toolchain in `folder` to native code, which its first use then finds, and tries it.
+/// Compiles the toolchain in `folder` quickly, which its first use then finds, and tries it.
 pub fn check(folder: &Path, home: &Home, report: Report) -> Result<()> {
-    let toolchain = Arc::new(Toolchain::open(folder, &home.compiled())?);
+    let toolchain = Arc::new(Toolchain::open(folder, &home.compiled())?.with_quick_start());
     toolchain.prepare(&|progress| {
         report(Progress {
-            phase: "Compiling to native code",
+            phase: "Compiling to machine code",
             amount: Amount::Steps {
                 done: (progress.fraction * 100.0) as u64,
                 total: 100,

@@ -104,6 +104,7 @@ impl Sources {
         if archive.is_some() && fs::read_to_string(&stamp).ok() == archive {
             return Ok(());
         }
+        let last = fs::read_to_string(&stamp).unwrap_or_default();
         files::update(&stamp, "")?;
         let mut tree = Tree::new(folder.to_owned());
         match &self.kind {
@@ -114,6 +115,36 @@ impl Sources {
                 self.record.modified |= now.modified || now.commit != self.record.commit;
             }
             Kind::Archive => self.unpack(&mut tree)?,
+            Kind::Commit(commit) if let Some(changed) = self.changed_between(&last, commit) => {
+                let repository = Repository::at(&self.path);
+                let listing = [
+                    "--literal-pathspecs",
+                    "ls-tree",
+                    "-z",
+                    "--name-only",
+                    commit,
+                    "--",
+                ];
+                let kept = repository.output(
+                    listing
+                        .into_iter()
+                        .chain(changed.iter().map(String::as_str)),
+                )?;
+                if !changed.is_empty() && !kept.is_empty() {
+                    let mut command = repository.command();
+                    command.args([
+                        "--literal-pathspecs",
+                        "archive",
+                        "--format=tar",
+                        "--prefix=top/",
+                        commit,
+                        "--",
+                    ]);
+                    self.take_output(command.args(kept.split_terminator('\0')), &mut tree)?;
+                }
+                tree.finish_only(&changed)?;
+                return files::update(&stamp, commit);
+            }
             Kind::Commit(commit) => {
                 let repository = Repository::at(&self.path);
                 let listing = ["ls-tree", "--name-only", commit, "--"];
@@ -130,7 +161,36 @@ impl Sources {
         if !folder.join("llvm/CMakeLists.txt").is_file() {
             return Err(not_llvm(&self.path));
         }
-        files::update(&stamp, archive.unwrap_or_default())
+        match &self.kind {
+            Kind::Commit(commit) => files::update(&stamp, commit),
+            _ => files::update(&stamp, archive.unwrap_or_default()),
+        }
+    }
+
+    /// The files that differ, if `last` is a commit and they are few enough for a command line.
+    fn changed_between(&self, last: &str, commit: &str) -> Option<Vec<String>> {
+        let repository = Repository::at(&self.path);
+        let last = repository.resolve(last).ok()?;
+        let words = [
+            "diff",
+            "-z",
+            "--name-only",
+            "--no-renames",
+            &last,
+            commit,
+            "--",
+        ];
+        let listing = repository
+            .output(
+                words
+                    .into_iter()
+                    .chain(PARTS)
+                    .map(String::from)
+                    .chain(exclusions()),
+            )
+            .ok()?;
+        (listing.len() < 100_000)
+            .then(|| listing.split_terminator('\0').map(String::from).collect())
     }
 
     fn unpack(&self, tree: &mut Tree) -> Result<()> {

@@ -104,6 +104,20 @@ impl Tree {
         Ok(())
     }
 
+    /// Like [`Self::finish`], where nothing but these files can have changed.
+    pub fn finish_only(self, changed: &[String]) -> Result<()> {
+        let files = changed
+            .iter()
+            .filter(|file| is_used(Path::new(file)))
+            .map(|file| self.folder.join(file));
+        for file in files.filter(|file| !self.wanted.contains(file) && file.is_file()) {
+            fs::remove_file(&file)?;
+            // Each fails, as it should, when the folder still has files.
+            let _ = file.ancestors().skip(1).try_for_each(fs::remove_dir);
+        }
+        Ok(())
+    }
+
     fn put(&mut self, path: PathBuf, content: &[u8], mode: u32) -> Result<()> {
         let target = self.folder.join(path);
         if !fs::read(&target).is_ok_and(|old| old == content) {

@@ -4,11 +4,16 @@ use std::fs::{File, TryLockError};
 use std::io::{self, BufRead, BufReader, Write};
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
 use fs_err as fs;
 use include_dir::{Dir, DirEntry, include_dir};
+use repro_sandbox::Cancel;
 
+use super::Request;
+use super::jail::Jail;
 use crate::error::IoContext;
 use crate::host::Compilers;
 use crate::progress::begin;
@@ -18,7 +23,8 @@ use crate::{Amount, Error, Home, Progress, Report, Result, files};
 pub static GUEST: Dir = include_dir!("$CARGO_MANIFEST_DIR/guest");
 
 /// Words in a log that blame the machine rather than the source.
-const MACHINE_FAULTS: [&str; 6] = [
+const MACHINE_FAULTS: [&str; 7] = [
+    "bwrap: ",
     "No space left on device",
     "Disk quota exceeded",
     "interrupted by user",
@@ -37,6 +43,8 @@ pub struct Workshop<'a> {
     pub sysroot: PathBuf,
     pub report: Report<'a>,
     pub jobs: usize,
+    jail: Option<Jail>,
+    cancel: Cancel,
     lock: File,
 }
 
@@ -46,7 +54,7 @@ impl<'a> Workshop<'a> {
         folder: PathBuf,
         compilers: Compilers,
         sysroot: PathBuf,
-        jobs: Option<usize>,
+        request: &Request,
         report: Report<'a>,
     ) -> Result<Self> {
         fs::create_dir_all(&folder)?;
@@ -62,14 +70,28 @@ impl<'a> Workshop<'a> {
         }
         lock.lock().doing("lock", &path)?;
         let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
-        let workshop = Self {
+        let mut workshop = Self {
             folder,
             compilers,
             sysroot,
             report,
-            jobs: jobs.unwrap_or_else(cores).max(1),
+            jobs: request.jobs.unwrap_or_else(cores).max(1),
+            jail: None,
+            cancel: request.cancel.clone(),
             lock,
         };
+        workshop.jail = request.jailed.then(|| Jail {
+            readable: vec![
+                workshop.source(),
+                workshop.guest(),
+                workshop.libraries(),
+                workshop.sysroot.clone(),
+                workshop.compilers.prefix(),
+            ],
+            writable: vec![workshop.wasm(), workshop.native()],
+        });
+        // A build that was killed has not done this.
+        workshop.jail.iter().try_for_each(Jail::sweep)?;
         files::update(&workshop.log(), "")?;
         workshop.forget_other_compilers()?;
         workshop.write_guest(&GUEST)?;
@@ -98,6 +120,11 @@ impl<'a> Workshop<'a> {
 
     pub fn guest(&self) -> PathBuf {
         self.folder.join("guest")
+    }
+
+    /// The sources of other libraries than LLVM's.
+    pub fn libraries(&self) -> PathBuf {
+        self.folder.join("libraries")
     }
 
     /// CMake's folder for the guest.
@@ -142,21 +169,36 @@ impl<'a> Workshop<'a> {
         ] {
             command.env_remove(name);
         }
+        command.env("NINJA_STATUS", "[%f/%t] ").env("LC_ALL", "C");
         // With the lock as its input, a ninja that outlives a killed repro still holds the folder.
+        // A jail ends with repro, and must not be able to give the lock up.
+        let input = match &self.jail {
+            Some(jail) => {
+                command = jail.around(&command)?;
+                Stdio::null()
+            }
+            None => self.lock.try_clone().doing("run", &program)?.into(),
+        };
         let mut child = command
-            .env("NINJA_STATUS", "[%f/%t] ")
-            .env("LC_ALL", "C")
-            .stdin(self.lock.try_clone().doing("run", &program)?)
+            .stdin(input)
             .stdout(writer.try_clone().doing("run", &program)?)
             .stderr(writer)
             .spawn()
             .doing("run", &program)?;
         drop(command);
         let mut messages = Vec::new();
-        for line in BufReader::new(reader)
+        let (sender, lines) = mpsc::sync_channel(100);
+        let mut read = BufReader::new(reader)
             .split(b'\n')
-            .map_while(io::Result::ok)
-        {
+            .map_while(io::Result::ok);
+        std::thread::spawn(move || read.try_for_each(|line| sender.send(line)));
+        loop {
+            let line = match lines.recv_timeout(Duration::from_millis(100)) {
+                _ if self.cancel.is_cancelled() => break drop(child.kill()),
+                Ok(line) => line,
+                Err(RecvTimeoutError::Timeout) => continue,
+                Err(RecvTimeoutError::Disconnected) => break,
+            };
             let line = String::from_utf8_lossy(&line).into_owned();
             // A full disk also fails the step itself, which gives the better message.
             let _ = writeln!(log_file, "{line}");
@@ -166,7 +208,10 @@ impl<'a> Workshop<'a> {
             }
         }
         let status = child.wait().doing("run", &program)?;
-        if status.success() {
+        self.jail.iter().try_for_each(Jail::sweep)?;
+        if self.cancel.is_cancelled() {
+            return Err(Error::Cancelled);
+        } else if status.success() {
             return Ok(());
         }
         let fault = messages
