@@ -5,7 +5,7 @@ use repro_model::{Bot, Outcome, Verdict};
 
 use crate::terminal::{plain, say};
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 #[command(next_help_heading = "Imitating a bot")]
 pub struct BotFlags {
     /// The tools' default target, as on a bot with another host

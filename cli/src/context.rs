@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use repro_compare::plan::{Answer, Conditions, Event, Executor, Goal, Pin, Plan, Shelf};
+use repro_compare::plan::{Answer, Checkout, Conditions, Event, Executor, Goal, Pin, Plan, Shelf};
 use repro_runner::{Cache, RunOptions, Test};
 use repro_sandbox::{Cancel, Limits, Toolchain};
 use repro_toolchain::{Folders, Store};
@@ -56,6 +56,8 @@ pub struct Context {
     pub pool: rayon::ThreadPool,
     /// Ends a reduction early.
     pub enough: Cancel,
+    /// Whose commits a search builds.
+    pub checkout: Option<Checkout>,
 }
 
 /// The user's own store, which shows its progress in `phases`.
@@ -88,6 +90,7 @@ impl Context {
         Ok(Self {
             shelf: Shelf::new(store),
             enough: options.cancel.child(),
+            checkout: None,
             options,
             pool: repro_sandbox::thread_pool(flags.jobs.map_or(0, usize::from))?,
         })
@@ -123,6 +126,7 @@ impl Context {
         let executor = Executor {
             test,
             shelf: &self.shelf,
+            checkout: self.checkout.as_ref(),
             options: self.options.clone(),
             enough: self.enough.clone(),
             on_event: Arc::new(on_event),

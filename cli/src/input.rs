@@ -5,6 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail, ensure};
+use bytes::Bytes;
 use repro_import::Case;
 use repro_runner::bundle::MAX_SIZE;
 use repro_runner::{Bundle, BundleError, Test};
@@ -123,7 +124,8 @@ fn is_bundle(location: &Path) -> bool {
 }
 
 /// The failures in a log, which is on standard input for `-`.
-pub fn log(location: &Path) -> Result<Vec<Case>> {
+/// The log's text comes with them.
+pub fn log(location: &Path) -> Result<(Bytes, Vec<Case>)> {
     let (name, mut bytes) = (location.display(), Vec::new());
     let read = if location == Path::new("-") {
         if std::io::IsTerminal::is_terminal(&std::io::stdin()) {
@@ -143,5 +145,8 @@ pub fn log(location: &Path) -> Result<Vec<Case>> {
             .and_then(|file| file.take(repro_logs::MAX_BYTES + 1).read_to_end(&mut bytes))
     };
     read.with_context(|| format!("cannot read {name}"))?;
-    repro_import::read(bytes.into()).with_context(|| format!("cannot import {name}"))
+    let text = Bytes::from(bytes);
+    let cases =
+        repro_import::read(text.clone()).with_context(|| format!("cannot import {name}"))?;
+    Ok((text, cases))
 }

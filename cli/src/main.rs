@@ -8,6 +8,7 @@ mod exit;
 mod hints;
 mod input;
 mod interrupt;
+mod launchers;
 mod output;
 mod progress;
 mod remote;
@@ -38,9 +39,11 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(commands::run::Arguments),
+    Exec(commands::exec::Arguments),
     Diff(commands::diff::Arguments),
     Bisect(commands::bisect::Arguments),
     Reduce(commands::reduce::Arguments),
+    Checks(commands::checks::Arguments),
     Pack(commands::pack::Arguments),
     Import(commands::import::Arguments),
     Triage(commands::triage::Arguments),
@@ -60,7 +63,7 @@ enum Command {
 
 fn main() -> ExitCode {
     let on_error = match std::env::args_os().nth(1) {
-        Some(command) if command == "run" => Exit::NoVerdict,
+        Some(command) if command == "run" || command == "exec" => Exit::NoVerdict,
         _ => Exit::BadInput,
     };
     let parse_and_run = || match Cli::try_parse() {
@@ -98,6 +101,8 @@ fn run(command: Command) -> Result<Exit> {
     }
     match command {
         Command::Run(arguments) => commands::run::main(arguments),
+        Command::Exec(arguments) => commands::exec::main(arguments),
+        Command::Checks(arguments) => commands::checks::main(arguments),
         Command::Diff(arguments) => commands::diff::main(arguments),
         Command::Bisect(arguments) => commands::bisect::main(arguments),
         Command::Reduce(arguments) => commands::reduce::main(arguments),

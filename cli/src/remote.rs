@@ -4,6 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 use repro_net::Client;
 use repro_runner::Bundle;
 use repro_runner::bundle::MAX_SIZE;
+use repro_triage::{History, Label};
 use serde_json::{Value, json};
 
 pub struct Remote<'a> {
@@ -52,14 +53,27 @@ impl<'a> Remote<'a> {
 
     /// Gives the bundle's link.
     pub fn upload(&self, bundle: &Bundle) -> Result<String> {
-        let address = self.address;
-        ensure!(
-            Link::is_link(address),
-            "{address:?} must start with http:// or https://"
-        );
         let reply = self.post("bundles", "application/zstd", &bundle.to_bytes())?;
         let link = reply["url"].as_str().map(String::from);
-        link.with_context(|| format!("{address} did not answer as repro does"))
+        link.with_context(|| self.is_no_server())
+    }
+
+    /// Has the server remember `log`, and gives what it knows of that log's failures.
+    pub fn history(&self, log: &[u8], label: &Label, base: &str) -> Result<History> {
+        let query = url::form_urlencoded::Serializer::new(String::new())
+            .extend_pairs([
+                ("commit", &*label.commit),
+                ("base", base),
+                ("builder", &label.builder),
+            ])
+            .extend_pairs(label.change.iter().map(|change| ("change", change)))
+            .finish();
+        let reply = self.post(&format!("history?{query}"), "text/plain", log)?;
+        serde_json::from_value(reply).with_context(|| self.is_no_server())
+    }
+
+    fn is_no_server(&self) -> String {
+        format!("{} did not answer as repro does", self.address)
     }
 
     pub fn start_run(&self, bundle: &Bundle) -> Result<()> {
@@ -69,6 +83,11 @@ impl<'a> Remote<'a> {
     }
 
     fn post(&self, call: &str, media_type: &str, body: &[u8]) -> Result<Value> {
+        let address = self.address;
+        ensure!(
+            Link::is_link(address),
+            "{address:?} must start with http:// or https://"
+        );
         let bearer = self.token.map(|token| format!("Bearer {token}"));
         let mut headers = vec![("content-type", media_type)];
         headers.extend(bearer.as_deref().map(|bearer| ("authorization", bearer)));

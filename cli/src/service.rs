@@ -5,8 +5,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use repro_server::{Capacity, Location, Shutdown, Storage, WorkerOptions};
-use repro_toolchain::{Folders, Store};
+use repro_compare::bisect::Needs;
+use repro_compare::plan::Checkout;
+use repro_server::{Capacity, Follow, Location, Role, Shutdown, Storage, Worker, WorkerOptions};
+use repro_toolchain::{Commits, Folders, Store};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::context::LimitFlags;
@@ -41,6 +43,49 @@ pub struct WorkerFlags {
     toolchain_folder: Vec<PathBuf>,
     #[command(flatten)]
     limits: LimitFlags,
+    /// An LLVM checkout to take logs' tests from. Clients can read its test suites
+    #[arg(long, value_name = "DIR", help_heading = "Commits")]
+    pub source: Option<PathBuf>,
+    /// Fetch the revisions that jobs name from this remote of the checkout
+    #[arg(
+        long,
+        value_name = "REMOTE",
+        requires = "source",
+        help_heading = "Commits"
+    )]
+    fetch: Option<String>,
+    /// Also build commits, in a jail, for triage and bisection
+    #[arg(long, requires = "source", help_heading = "Commits")]
+    build: bool,
+    /// Build and store each new commit of this branch while no job needs the builder
+    #[arg(
+        long,
+        value_name = "BRANCH",
+        requires = "build",
+        help_heading = "Commits"
+    )]
+    follow: Option<String>,
+    /// The tools that --follow builds
+    #[arg(
+        long,
+        value_name = "A,B",
+        value_delimiter = ',',
+        default_value = "FileCheck,count,not,split-file,llc,opt",
+        help_heading = "Commits"
+    )]
+    tools: Vec<String>,
+    /// The back ends that --follow builds
+    #[arg(
+        long,
+        value_name = "A,B",
+        value_delimiter = ',',
+        default_value = "AMDGPU,SPIRV,X86",
+        help_heading = "Commits"
+    )]
+    targets: Vec<String>,
+    /// The disk space for stored commits. The oldest go first
+    #[arg(long, value_name = "MIB", default_value_t = Commits::BUDGET >> 20, value_parser = clap::value_parser!(u64).range(1..=1 << 30), help_heading = "Commits")]
+    max_commits: u64,
 }
 
 impl StorageFlags {
@@ -78,13 +123,54 @@ impl WorkerFlags {
             Some(mebibytes) => mebibytes << 20,
             None => Capacity::machine_memory()?,
         };
-        let cores = std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN);
+
         Ok(WorkerOptions {
-            capacity: Capacity::within(memory, cores, &limits),
+            capacity: Capacity::within(memory, cores(), &limits),
             limits,
             lease: Duration::from_secs(self.lease),
+            checkout: self.source.clone().map(|folder| Checkout {
+                folder,
+                remote: self.fetch.clone(),
+                jailed: true,
+                keeps_builds: false,
+            }),
+            role: Role::Runner,
         })
     }
+
+    /// Takes jobs until `shutdown`, with a builder beside the runner if one was asked for.
+    pub async fn work(&self, storage: Storage, mut store: Store, shutdown: Shutdown) -> Result<()> {
+        store.commits_budget = self.max_commits << 20;
+        let options = self.options()?;
+        let follow = self.follow.clone().map(|branch| Follow {
+            branch,
+            needs: Needs {
+                tools: self.tools.iter().cloned().collect(),
+                targets: self.targets.iter().cloned().collect(),
+            },
+        });
+        let builder = WorkerOptions {
+            capacity: Capacity {
+                slots: 1,
+                threads: cores().get(),
+            },
+            role: Role::Builder(follow),
+            ..options.clone()
+        };
+        let run =
+            |options| Worker::new(storage.clone(), store.clone(), options).run(shutdown.clone());
+        if let Some(checkout) = options.checkout.as_ref().filter(|_| self.build) {
+            checkout.repository().output(["rev-parse", "--git-dir"])?;
+            repro_toolchain::check_builder()?;
+            tokio::try_join!(run(options), run(builder))?;
+            return Ok(());
+        }
+        Ok(run(options).await?)
+    }
+}
+
+fn cores() -> NonZero<usize> {
+    std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN)
 }
 
 pub fn shutdown_on_signal() -> Result<Shutdown> {

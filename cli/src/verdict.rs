@@ -53,6 +53,12 @@ pub fn print(test: &Test, outcome: &Outcome, verbose: bool) {
         );
     }
     outcome.notes.iter().for_each(terminal::note);
+    if !outcome.headers.is_empty() {
+        terminal::note(format_args!(
+            "the headers are from {}",
+            repro_model::words::list(&outcome.headers)
+        ));
+    }
 }
 
 fn print_step(step: &Step, most_lines: usize) {

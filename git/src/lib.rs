@@ -32,6 +32,14 @@ pub enum Error {
     },
 }
 
+/// Whether `revision` is a name or a hash with steps back from it, and so no search or option.
+pub fn is_plain_revision(revision: &str) -> bool {
+    let is_plain = |it: char| it.is_ascii_alphanumeric() || "._/~^-".contains(it);
+    (1..=200).contains(&revision.len())
+        && !revision.starts_with('-')
+        && revision.chars().all(is_plain)
+}
+
 impl Repository {
     pub fn at(folder: impl Into<PathBuf>) -> Self {
         Self(folder.into())
@@ -50,8 +58,14 @@ impl Repository {
         &self,
         arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
     ) -> Result<String, Error> {
-        let output = self.command().args(arguments).stdin(Stdio::null()).output();
-        let output = output.map_err(Error::NotStarted)?;
+        self.run(self.command().args(arguments))
+    }
+
+    fn run(&self, command: &mut Command) -> Result<String, Error> {
+        let output = command
+            .stdin(Stdio::null())
+            .output()
+            .map_err(Error::NotStarted)?;
         let text = |bytes| String::from_utf8_lossy(bytes).trim().to_owned();
         if !output.status.success() {
             return Err(Error::Failed {
@@ -60,6 +74,41 @@ impl Repository {
             });
         }
         Ok(text(&output.stdout))
+    }
+
+    /// Fetches one branch, reference or full hash, and gives its commit if `remote` has it.
+    pub fn fetch(&self, remote: &str, name: &str) -> Result<Option<String>, Error> {
+        // This also keeps out all that would make the name a mapping or a pattern.
+        let own = format!("refs/repro/{}", name.replace('/', "+"));
+        if self.output(["check-ref-format", &own]).is_err() {
+            return Ok(None);
+        }
+        let flags = "fetch --quiet --no-tags --no-write-fetch-head --refmap= --end-of-options";
+        let mapping = format!("+{name}:{own}");
+        let mut command = self.command();
+        command.env("LC_ALL", "C").env("GIT_TERMINAL_PROMPT", "0");
+        match self.run(command.args(flags.split(' ')).args([remote, &mapping])) {
+            Err(Error::Failed { message, .. })
+                if ["couldn't find remote ref", "not our ref"]
+                    .iter()
+                    .any(|it| message.contains(it)) =>
+            {
+                Ok(None)
+            }
+            fetched => fetched.and_then(|_| self.resolve(&own)).map(Some),
+        }
+    }
+
+    /// Whether `commit` is `descendant` or comes before it. False if either is unknown here.
+    pub fn is_ancestor(&self, commit: &str, descendant: &str) -> bool {
+        let words = [
+            "merge-base",
+            "--is-ancestor",
+            "--end-of-options",
+            commit,
+            descendant,
+        ];
+        self.output(words).is_ok()
     }
 
     /// The full id of the commit that `revision` names. A revision is never read as an option.

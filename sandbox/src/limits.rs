@@ -165,7 +165,7 @@ impl fmt::Display for Unsupported {
             Self::Input { path } => write!(f, "the input {path} was not supplied"),
             Self::Header { name } => write!(
                 f,
-                "the sandbox has no library headers, and the test includes <{name}>"
+                "the test includes <{name}>, which the sandbox cannot supply here"
             ),
             Self::DeviceFunction { name } => write!(
                 f,

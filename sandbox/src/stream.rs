@@ -1,7 +1,7 @@
 //! Open files and pipes.
 
 use std::io::SeekFrom;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
@@ -38,7 +38,7 @@ enum Target {
     /// A pipe holds all that is written, so a writer never waits and there is no SIGPIPE.
     Pipe(Mutex<BytesMut>),
     /// The reading end of a pipe whose writer has finished.
-    Filled(Mutex<Bytes>),
+    Filled(LazyLock<Mutex<Bytes>, Box<dyn FnOnce() -> Mutex<Bytes> + Send>>),
     File {
         inode: InodeId,
         append: bool,
@@ -64,7 +64,16 @@ impl Stream {
     }
 
     pub fn filled(step: &Arc<StepState>, content: Bytes) -> Self {
-        Self::new(step, Target::Filled(Mutex::new(content)))
+        Self::deferred(step, move || content)
+    }
+
+    /// `content` is called by the first read.
+    pub fn deferred(
+        step: &Arc<StepState>,
+        content: impl FnOnce() -> Bytes + Send + 'static,
+    ) -> Self {
+        let content = Box::new(move || Mutex::new(content()));
+        Self::new(step, Target::Filled(LazyLock::new(content)))
     }
 
     fn open(step: &Arc<StepState>, path: &str, open: Open) -> Result<Self, FsError> {

@@ -7,14 +7,24 @@ use std::sync::Arc;
 use crate::description::Description;
 use crate::fs::Tree;
 use crate::manifest::Manifest;
-use crate::native::{self, Installation, Part};
+use crate::native::{self, Installation, NativeFiles, Part};
 use crate::pack::{Pack, ToolchainError};
 use crate::process::ToolRunner;
+use crate::supplies::Supplies;
 use crate::wasm::CompileProgress;
 
 pub struct Toolchain {
     description: Description,
     content: ToolchainContent,
+    supplies: Option<Arc<dyn Supplies>>,
+}
+
+/// What runs one sandbox's programs.
+#[derive(Clone)]
+pub struct Runners {
+    pub tools: Arc<dyn ToolRunner>,
+    /// For Linux executables, if the sandbox can run any.
+    pub programs: Option<Arc<dyn ToolRunner>>,
 }
 
 enum ToolchainContent {
@@ -29,6 +39,7 @@ impl Toolchain {
         Ok(Self {
             description: pack.manifest.description(),
             content: ToolchainContent::Pack(Arc::new(pack)),
+            supplies: None,
         })
     }
 
@@ -36,7 +47,17 @@ impl Toolchain {
         Self {
             description,
             content: ToolchainContent::Native(installation),
+            supplies: None,
         }
+    }
+
+    pub fn with_supplies(self, supplies: Arc<dyn Supplies>) -> Self {
+        let supplies = Some(supplies);
+        Self { supplies, ..self }
+    }
+
+    pub fn supplies(&self) -> Option<&dyn Supplies> {
+        self.supplies.as_deref()
     }
 
     pub fn description(&self) -> &Description {
@@ -94,18 +115,26 @@ impl Toolchain {
         overlay: &Tree,
         prefix: &str,
         parts: &BTreeSet<Part>,
-    ) -> Result<Arc<dyn ToolRunner>, String> {
-        match &self.content {
+    ) -> Result<Runners, String> {
+        let jail = |files: NativeFiles, tree: &mut Tree| {
+            let binds = native::mount(&files.mounts, prefix, tree, overlay)?;
+            native::runner(files, binds)
+        };
+        Ok(match &self.content {
             ToolchainContent::Pack(pack) => {
                 pack.mount(tree, prefix);
-                Ok(pack.clone())
+                let python = self.supplies().filter(|_| parts.contains(&Part::Python));
+                Runners {
+                    tools: pack.clone(),
+                    programs: python.map(|it| jail(it.python()?, tree)).transpose()?,
+                }
             }
             ToolchainContent::Native(installation) => {
-                let files = installation.files(parts)?;
-                let binds = native::mount(&files.mounts, prefix, tree, overlay)?;
-                native::runner(files, binds)
+                let tools = jail(installation.files(parts)?, tree)?;
+                let programs = Some(tools.clone());
+                Runners { tools, programs }
             }
-        }
+        })
     }
 
     fn pack(&self) -> Option<&Pack> {

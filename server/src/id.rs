@@ -17,3 +17,8 @@ pub fn is_valid(text: &str) -> bool {
     let is_digit = |byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f');
     matches!(text.len(), 32 | 64) && text.bytes().all(is_digit)
 }
+
+/// The address of a bundle's page.
+pub fn page(base_url: &str, bundle: &str) -> String {
+    format!("{base_url}/b/{bundle}")
+}

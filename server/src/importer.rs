@@ -67,9 +67,8 @@ impl Importer {
                 source.named("the server's checkout")
             }
             (Some(checkout), Some(commit)) => {
-                let is_plain = |it: char| it.is_ascii_alphanumeric() || "._/~^-".contains(it);
                 let source = Some(commit)
-                    .filter(|commit| commit.chars().all(is_plain))
+                    .filter(|commit| repro_git::is_plain_revision(commit))
                     .and_then(|commit| Source::commit(checkout, commit).ok())
                     .ok_or_else(|| format!("the server's checkout has no commit {commit:?}"))?;
                 source.named(format!("commit {commit} of the server's checkout"))

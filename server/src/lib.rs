@@ -16,10 +16,10 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use api::{Access, Server, ServerOptions};
 pub use error::{Error, Result};
-pub use storage::{Location, Retention, Storage};
+pub use storage::{Location, Retention, Storage, Token};
 /// Stops the servers and workers that were given a clone of it.
 pub use tokio_util::sync::CancellationToken as Shutdown;
-pub use worker::{Capacity, Worker, WorkerOptions};
+pub use worker::{Capacity, Follow, Role, Worker, WorkerOptions};
 
 /// A panic in one request must not take the others with it, so poisoning is ignored.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

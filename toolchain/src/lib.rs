@@ -6,12 +6,15 @@
 //! # Ok::<(), repro_toolchain::Error>(())
 //! ```
 
+mod apt;
 mod build;
+mod commits;
 mod download;
 mod error;
 mod files;
 mod home;
 mod host;
+mod link;
 mod mirror;
 mod native;
 mod pack;
@@ -22,7 +25,8 @@ mod store;
 mod tools;
 mod yowasp;
 
-pub use build::{Origin, Request, Variant, release_tests};
+pub use build::{Origin, Request, Variant, check_builder, release_tests};
+pub use commits::Commits;
 pub use error::{Error, Result};
 pub use home::Home;
 pub use mirror::{Mirror, Offer};

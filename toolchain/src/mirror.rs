@@ -14,7 +14,7 @@ use crate::{Amount, Error, Home, Progress, Report, Result, files, pack};
 const INDEX: &str = "index.json";
 const INDEX_FORMAT: u32 = 1;
 const MAX_INDEX: u64 = 32 << 20;
-const MAX_PACK: u64 = 2 << 30;
+pub(crate) const MAX_PACK: u64 = 2 << 30;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mirror(Location);
@@ -105,6 +105,13 @@ impl Mirror {
         })
     }
 
+    pub(crate) fn within(&self, folder: &str) -> Location {
+        match &self.0 {
+            Location::Folder(top) => Location::Folder(top.join(folder)),
+            Location::Http(top) => Location::Http(format!("{top}/{folder}")),
+        }
+    }
+
     fn read_index(&self) -> Result<Vec<u8>> {
         self.0.read(INDEX, MAX_INDEX)
     }
@@ -130,11 +137,7 @@ pub(crate) fn publish(toolchain: &Path, folder: &Path) -> Result<Offer> {
     // A path on the publisher's machine is no business of the mirror's users.
     manifest.source.path = None;
     let _lock = files::lock(folder)?;
-    let index_path = folder.join(INDEX);
-    let mut toolchains = match fs::read(&index_path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
-        bytes => parse_index(&bytes?, &index_path.to_string_lossy())?,
-    };
+    let mut toolchains = index_in(folder)?;
     let file = format!("{}.tar.zst", manifest.name);
     let path = folder.join(&file);
     files::replace(&path, |output| pack::write(toolchain, &manifest, output))?;
@@ -147,14 +150,31 @@ pub(crate) fn publish(toolchain: &Path, folder: &Path) -> Result<Offer> {
     toolchains.retain(|other| other.manifest.name != offer.manifest.name);
     toolchains.push(offer.clone());
     toolchains.sort_by(|left, right| left.file.cmp(&right.file));
+    write_index(folder, toolchains)?;
+    Ok(offer)
+}
+
+pub(crate) fn index_at(place: &Location) -> Result<Vec<Offer>> {
+    parse_index(&place.read(INDEX, MAX_INDEX)?, &place.address(INDEX))
+}
+
+/// A folder with no index yet offers nothing.
+pub(crate) fn index_in(folder: &Path) -> Result<Vec<Offer>> {
+    let path = folder.join(INDEX);
+    match fs::read(&path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+        bytes => parse_index(&bytes?, &path.to_string_lossy()),
+    }
+}
+
+pub(crate) fn write_index(folder: &Path, toolchains: Vec<Offer>) -> Result<()> {
     let index = Index {
         format: INDEX_FORMAT,
         toolchains,
     };
-    files::replace(&index_path, |output| {
+    files::replace(&folder.join(INDEX), |output| {
         output.write_all((serde_json::to_string_pretty(&index)? + "\n").as_bytes())
-    })?;
-    Ok(offer)
+    })
 }
 
 fn parse_index(bytes: &[u8], what: &str) -> Result<Vec<Offer>> {

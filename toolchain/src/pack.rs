@@ -17,7 +17,7 @@ pub const ROOT: &str = "root";
 
 /// A module holds at most 4 GiB of memory, and the largest real pack unpacks to 0.2 GiB.
 const MAX_UNPACKED: u64 = 4 << 30;
-const WINDOW_LOG: u32 = 27;
+pub const WINDOW_LOG: u32 = 27;
 
 /// Parses JSON that carries a `format`, and says to upgrade if that is too new.
 pub fn parse_versioned<T: DeserializeOwned>(bytes: &[u8], what: &str, newest: u32) -> Result<T> {
@@ -74,6 +74,11 @@ pub fn read_manifest(folder: &Path) -> Result<Manifest> {
     Ok(manifest)
 }
 
+pub fn write_manifest(folder: &Path, manifest: &Manifest) -> Result<()> {
+    let json = serde_json::to_string_pretty(manifest).expect("a manifest is plain data");
+    files::update(&folder.join(Manifest::FILE_NAME), json + "\n")
+}
+
 /// Unpacks the pack that `expected` describes.
 ///
 /// Only the manifest, the licence, the wasm modules and `root/` are taken. Native code is cached by
@@ -89,10 +94,7 @@ pub fn unpack(pack: impl Read, expected: &Manifest, folder: &Path) -> Result<()>
         let mut entry = entry.map_err(damaged)?;
         let path = entry.path().map_err(damaged)?.into_owned();
         let kind = entry.header().entry_type();
-        let is_inside = path
-            .components()
-            .all(|part| matches!(part, Component::Normal(_)));
-        if !is_inside || !(kind.is_file() || kind.is_dir()) {
+        if !is_inside(&path) || !(kind.is_file() || kind.is_dir()) {
             let reason = format!("{path:?} is not a plain file inside the pack");
             return Err(Error::invalid(&what, reason));
         }
@@ -145,8 +147,15 @@ pub fn write(folder: &Path, manifest: &Manifest, output: impl Write) -> io::Resu
 
 fn belongs(manifest: &Manifest, path: &Path) -> bool {
     let modules = manifest.modules().map(|module| module.path.as_str());
-    path.starts_with(ROOT)
-        || modules
-            .chain([Manifest::FILE_NAME, LICENSE])
-            .any(|name| path == Path::new(name))
+    is_data(path) || (modules.chain([Manifest::FILE_NAME])).any(|name| path == Path::new(name))
+}
+
+/// Whether a pack may have this file beside its manifest and its modules.
+pub fn is_data(path: &Path) -> bool {
+    is_inside(path) && (path.starts_with(ROOT) || path == Path::new(LICENSE))
+}
+
+fn is_inside(path: &Path) -> bool {
+    path.components()
+        .all(|part| matches!(part, Component::Normal(_)))
 }

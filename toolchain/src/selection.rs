@@ -156,10 +156,14 @@ impl Store {
     /// Opens a toolchain that [`Self::resolve`] gave. A pack is fetched now if it is not installed,
     /// and each part of a native release when a test first needs it.
     pub fn open(&self, toolchain: &Description) -> Result<Toolchain> {
-        let (name, fetcher) = (
-            &toolchain.name,
-            native::Fetcher::new(self.home(), &self.reporter),
-        );
+        let fetcher = native::Fetcher::new(self.home(), &self.reporter);
+        Ok(self
+            .open_tools(toolchain, fetcher.clone())?
+            .with_supplies(Arc::new(fetcher)))
+    }
+
+    fn open_tools(&self, toolchain: &Description, fetcher: native::Fetcher) -> Result<Toolchain> {
+        let name = &toolchain.name;
         if toolchain.kind == Kind::Native {
             return Ok(match native::find(name) {
                 Some(release) => Toolchain::native(

@@ -18,6 +18,8 @@ pub struct Store {
     pub folders: Folders,
     /// Whether a pack's first use may start on unoptimized code, which suits short jobs.
     pub quick_start: bool,
+    /// The disk space for stored commits, in bytes.
+    pub commits_budget: u64,
     pub reporter: Reporter,
 }
 
@@ -36,6 +38,7 @@ impl Store {
             prefers_native: false,
             folders: Folders::Only(Vec::new()),
             quick_start: false,
+            commits_budget: crate::Commits::BUDGET,
             reporter: std::sync::Arc::new(|_| {}),
         }
     }

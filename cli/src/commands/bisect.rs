@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use repro_compare::bisect::{Conclusion, Over};
-use repro_compare::plan::{Answer, Event, Goal, LayoutChoice, Search, Spot};
+use repro_compare::plan::{Answer, Checkout, Event, Goal, LayoutChoice, Search, Spot};
 
 use crate::bot::BotFlags;
 use crate::context::{Context, RunFlags};
@@ -34,6 +34,9 @@ pub struct Arguments {
     /// Count all failures as the same, whatever their signatures
     #[arg(long)]
     any_failure: bool,
+    /// Find where the output changes, even if nothing fails
+    #[arg(long)]
+    output: bool,
     /// The toolchain for --over rocm and --over passes [default: the newest; for passes, the newest
     /// that fails]
     #[arg(short, long)]
@@ -60,8 +63,9 @@ fn axes() -> impl TypedValueParser<Value = Over> {
 
 pub fn main(arguments: Arguments) -> Result<Exit> {
     let test = arguments.input.test()?;
-    let context = Context::new(&arguments.flags)?;
+    let mut context = Context::new(&arguments.flags)?;
     let builds = arguments.source.is_some();
+    context.checkout = arguments.source.map(Checkout::own);
     let goal = Goal::Bisection(Search {
         over: if builds {
             Over::Commits
@@ -74,8 +78,9 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
             toolchain: arguments.toolchain,
             layout: arguments.rocm,
         },
-        repository: arguments.source,
+
         any_failure: arguments.any_failure,
+        output: arguments.output,
     });
     let answer = context.execute(&test, goal, &arguments.bot, move |event| match event {
         // Only a commit takes long enough for its result to be news.

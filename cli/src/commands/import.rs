@@ -63,7 +63,7 @@ pub struct Arguments {
 const SUFFIX: &str = ".tar.zst";
 
 pub fn main(arguments: Arguments) -> Result<Exit> {
-    let mut cases = input::log(&arguments.log)?;
+    let (_, mut cases) = input::log(&arguments.log)?;
     let found = cases.len();
     if let Some(filter) = &arguments.filter {
         cases.retain(|case| filter.is_match(&case.title()));

@@ -1,9 +1,11 @@
 //! One module for each subcommand.
 
 pub mod bisect;
+pub mod checks;
 pub mod completions;
 pub mod delete;
 pub mod diff;
+pub mod exec;
 pub mod export;
 pub mod gallery;
 pub mod import;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use indicatif::ProgressBar;
 use repro_compare::plan::{Answer, Event, Goal, LayoutChoice, Spot};
-use repro_compare::reduce::Progress;
+use repro_compare::reduce::{Keep, Progress};
 use repro_runner::Bundle;
 
 use crate::bot::BotFlags;
@@ -14,9 +14,10 @@ use crate::exit::Exit;
 use crate::terminal::{self, count, plain, say};
 use crate::{input, interrupt, output};
 
-/// Shrink the IR or MIR of a crash with llvm-reduce, and write a new bundle
+/// Shrink a test that fails, or that two toolchains treat differently, and write a new bundle
 ///
-/// Ctrl-C stops the search, and keeps the smallest input so far.
+/// The input of a crash is shrunk as IR, MIR, C, C++ or HIP. A failed check is cut down to its
+/// function. Ctrl-C stops the search, and keeps the smallest input so far.
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
@@ -24,9 +25,23 @@ pub struct Arguments {
     /// The bundle to write [default: the test's name with .reduced.tar.zst]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// A toolchain's name or version [default: the newest that crashes]
+    /// A toolchain's name or version [default: every release that fails as the newest does]
     #[arg(short, long)]
     toolchain: Option<String>,
+    /// Keep what sets these two apart: how they end, or else their output
+    #[arg(long, num_args = 2, value_names = ["A", "B"], conflicts_with = "toolchain", action = clap::ArgAction::Set)]
+    between: Vec<String>,
+    /// With --between, keep that B's output has more instructions
+    #[arg(long, requires = "between")]
+    grows: bool,
+    /// With --between, keep that this regular expression matches in only one's output
+    #[arg(
+        long = "match",
+        value_name = "PATTERN",
+        requires = "between",
+        conflicts_with = "grows"
+    )]
+    pattern: Option<String>,
     /// A ROCm layout's name or file [default: the bundle's, or none]
     #[arg(long, value_name = "LAYOUT", value_parser = LayoutChoice::name_or_file)]
     rocm: Option<LayoutChoice>,
@@ -44,7 +59,10 @@ const SHOWN_LINES: usize = 60;
 
 pub fn main(arguments: Arguments) -> Result<Exit> {
     let test = arguments.input.test()?;
-    let name = repro_sandbox::fs::path::file_name(&test.path);
+    let name = repro_sandbox::fs::path::file_name(match arguments.input.command.is_empty() {
+        true => &test.path,
+        false => test.path.trim_end_matches(".test"),
+    });
     let output = arguments
         .output
         .unwrap_or_else(|| format!("{name}.reduced.tar.zst").into());
@@ -57,6 +75,8 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
             layout: arguments.rocm,
         },
         time: Duration::from_secs(arguments.max_time),
+        between: (arguments.between.try_into().ok())
+            .map(|pair| (pair, Keep::of(arguments.grows, arguments.pattern))),
     };
     let spinner = ProgressBar::new_spinner();
     let (status, enough, started) = (spinner.clone(), context.enough.clone(), Once::new());
@@ -82,8 +102,8 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
     }
     say!(
         "On {}: {}",
-        plain(&reduced.toolchain),
-        plain(&reduced.signature.summary)
+        plain(&repro_model::words::list(&reduced.toolchains)),
+        plain(&reduced.kept)
     );
     say!(
         "From {} to {lines} in {}",
@@ -93,7 +113,7 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
     output::announce(&output);
     if let Some(cause) = reduced.cut_short {
         terminal::note(format_args!(
-            "llvm-reduce stopped early, so reducing the new bundle may get further: {cause}"
+            "the search stopped early, so reducing the new bundle may get further: {cause}"
         ));
     }
     context.finish();

@@ -1,9 +1,8 @@
 use std::net::{SocketAddr, ToSocketAddrs};
-use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use repro_server::{Access, Retention, Server, ServerOptions, Worker};
+use repro_server::{Access, Retention, Server, ServerOptions};
 
 use crate::exit::Exit;
 use crate::service::{self, StorageFlags, WorkerFlags};
@@ -17,9 +16,6 @@ pub struct Arguments {
     /// HOST:PORT, where port 0 picks a free one
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080", value_parser = address)]
     listen: SocketAddr,
-    /// An LLVM checkout to take the inputs of logs' tests from. Clients can read its test suites
-    #[arg(long, value_name = "DIR")]
-    source: Option<PathBuf>,
     /// Where others reach the server, for links. Writes then need a token even on loopback
     #[arg(long, value_name = "URL")]
     public_url: Option<String>,
@@ -45,7 +41,7 @@ pub struct Arguments {
     #[arg(long)]
     native: bool,
     /// Leave all jobs to `repro worker`
-    #[arg(long)]
+    #[arg(long, conflicts_with = "build")]
     no_worker: bool,
     #[command(flatten)]
     storage: StorageFlags,
@@ -60,7 +56,7 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
         public_url: arguments.public_url,
         behind_proxy: arguments.behind_proxy,
         anonymous_rate: arguments.anonymous,
-        source: arguments.source,
+        source: arguments.worker.source.clone(),
         max_upload: arguments.max_upload << 20,
         max_queue: arguments.max_queue,
         limits: worker_options.limits,
@@ -76,20 +72,16 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
         let server =
             Server::bind(storage.clone(), store.clone(), options, shutdown.clone()).await?;
         say!("Listening on http://{}", server.address());
-        if server.access() == Access::Token && storage.token_names().await?.is_empty() {
+        if server.access() == Access::Token && storage.tokens().await?.is_empty() {
             terminal::note("writes need a token; make one with `repro token create NAME`");
         }
         let work = async {
             match arguments.no_worker {
                 true => Ok(()),
-                false => {
-                    Worker::new(storage, store, worker_options)
-                        .run(shutdown)
-                        .await
-                }
+                false => arguments.worker.work(storage, store, shutdown).await,
             }
         };
-        tokio::try_join!(server.run(), work)?;
+        tokio::try_join!(async { Ok(server.run().await?) }, work)?;
         Ok(Exit::Success)
     })
 }

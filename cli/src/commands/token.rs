@@ -1,6 +1,7 @@
 use std::io::Write;
 
 use anyhow::{Result, ensure};
+use repro_server::Token;
 
 use crate::exit::Exit;
 use crate::service::StorageFlags;
@@ -18,7 +19,12 @@ pub struct Arguments {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Make a token and print it, this once
-    Create { name: String },
+    Create {
+        name: String,
+        /// Let it have commits built, which runs their CMake in a jail on a builder
+        #[arg(long)]
+        build: bool,
+    },
     /// Print the tokens' names
     List,
     /// Stop a token from working, at once
@@ -28,13 +34,25 @@ enum Action {
 pub fn main(arguments: Arguments) -> Result<Exit> {
     arguments.storage.open(async |storage, _| {
         match arguments.action {
-            Action::Create { name } => {
+            Action::Create { name, build } => {
                 let show = |token: &str| writeln!(std::io::stdout(), "{token}");
-                storage.create_token(&name, show).await?;
+                storage
+                    .create_token(
+                        &Token {
+                            name,
+                            may_build: build,
+                        },
+                        show,
+                    )
+                    .await?;
             }
             Action::List => {
-                for name in storage.token_names().await? {
-                    say!("{}", plain(&name));
+                for Token { name, may_build } in storage.tokens().await? {
+                    say!(
+                        "{}{}",
+                        plain(&name),
+                        if may_build { " (may build)" } else { "" }
+                    );
                 }
             }
             Action::Revoke { name } => {

@@ -48,6 +48,13 @@ enum Action {
     },
     /// Build a toolchain from a release, a commit or a work tree, and print its name
     Build(BuildFlags),
+    /// Write a script for each of a toolchain's tools, so that other programs can run them
+    Bin {
+        #[arg(value_name = "TOOLCHAIN")]
+        spec: String,
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
     /// Add an installed toolchain to the mirror in a folder
     Publish {
         #[arg(value_name = "TOOLCHAIN")]
@@ -55,7 +62,13 @@ enum Action {
         #[arg(value_name = "DIR")]
         folder: PathBuf,
     },
-    /// Delete build folders, downloaded sources and outdated machine code; toolchains stay
+    /// List the commits whose builds are stored, and come back in seconds
+    Commits {
+        /// Add them to the mirror in this folder
+        #[arg(long, value_name = "DIR")]
+        publish: Option<PathBuf>,
+    },
+    /// Delete build folders, stored commits, sources and outdated machine code; toolchains stay
     Clean,
 }
 
@@ -137,6 +150,19 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
                 .optimize(&|progress| phases.report_compile(progress))?;
             installed(&built.name);
         }
+        Action::Bin { spec, folder } => {
+            let toolchain = store.open(&store.resolve(Some(&spec))?)?;
+            toolchain.optimize(&|progress| phases.report_compile(progress))?;
+            phases.clear();
+            let toolchain = toolchain.description();
+            crate::launchers::write(toolchain, &folder)?;
+            say!(
+                "Wrote {} for {} in {}",
+                count(toolchain.tools.len(), "launcher"),
+                toolchain.name,
+                terminal::path(&folder)
+            );
+        }
         Action::Publish { spec, folder } => {
             let offer = store.publish(&store.installed_name(&spec)?, &folder, report)?;
             phases.clear();
@@ -145,6 +171,25 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
                 folder.join(offer.file).display(),
                 HumanBytes(offer.size)
             );
+        }
+        Action::Commits { publish } => {
+            let (commits, stored) = (store.commits(), store.commits().list()?);
+            for offer in &stored {
+                say!(
+                    "{}  {}",
+                    offer.manifest.name,
+                    contents(&offer.manifest.description())
+                );
+            }
+            say!(
+                "{} in {}",
+                count(stored.len(), "stored build"),
+                HumanBytes(commits.size())
+            );
+            if let Some(folder) = publish {
+                commits.publish(&folder, store.home())?;
+                say!("Published in {}", folder.display());
+            }
         }
         Action::Clean => store.clean()?,
     }

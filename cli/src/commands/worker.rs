@@ -1,5 +1,5 @@
 use anyhow::Result;
-use repro_server::{Capacity, Worker};
+use repro_server::Capacity;
 
 use crate::exit::Exit;
 use crate::service::{self, StorageFlags, WorkerFlags};
@@ -27,7 +27,7 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
         let Capacity { slots, threads } = options.capacity;
         let (slots, threads) = (count(slots, "job"), count(threads, "thread"));
         say!("Running up to {slots} at once, each on {threads}");
-        Worker::new(storage, store, options).run(shutdown).await?;
+        arguments.worker.work(storage, store, shutdown).await?;
         Ok(Exit::Success)
     })
 }

@@ -28,6 +28,9 @@ pub struct Finding {
     /// Why this result says nothing about the failure that it is compared with.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub doubt: Option<String>,
+    /// In a search for a change of output, a hash of all that a diff would compare.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output: Option<String>,
 }
 
 impl Cell {
@@ -172,6 +175,7 @@ impl From<&Outcome> for Finding {
             reason: outcome.reason.clone(),
             signature: outcome.signature.clone(),
             doubt: None,
+            output: None,
         }
     }
 }

@@ -116,10 +116,12 @@ pub fn program_of(command: &Command) -> Option<&str> {
     names.find(|name| !matches!(*name, "not" | "env" | "!"))
 }
 
+pub fn is_compiler(name: &str) -> bool {
+    matches!(name, "llc" | "opt" | "clang" | "clang++" | "clang-cl")
+}
+
 fn compiler_of(command: &Command) -> Option<&str> {
     let only_prints_jobs = command.words.iter().any(|word| word.text == "-###");
-    let is_compiler =
-        |name: &&str| matches!(*name, "llc" | "opt" | "clang" | "clang++" | "clang-cl");
     program_of(command).filter(|name| is_compiler(name) && !only_prints_jobs)
 }
 

@@ -5,6 +5,7 @@
 
 pub mod bisect;
 mod cell;
+pub mod checks;
 mod compilers;
 pub mod diff;
 pub mod markdown;
@@ -16,3 +17,11 @@ mod repeat;
 pub use cell::{Cell, Finding};
 pub use matrix::{Group, Matrix};
 pub use repeat::{Repeats, Tally};
+
+/// A result names its new bundle, which is stored apart from it.
+fn as_id<S: serde::Serializer>(
+    bundle: &repro_runner::Bundle,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&bundle.id())
+}

@@ -6,6 +6,7 @@
 use repro_model::words::shorten;
 
 use crate::bisect::Bisection;
+use crate::checks::Checked;
 use crate::diff::{Diff, Difference, Excerpt, PassDiff};
 use crate::reduce::Reduced;
 use crate::{Finding, Matrix};
@@ -142,21 +143,27 @@ pub fn bisection(bisection: &Bisection, command: &str) -> String {
 
 pub fn reduction(reduced: &Reduced, command: &str) -> String {
     let (before, after) = (reduced.lines_before, reduced.progress.lines);
-    let verdict = format!(
-        "reduced from {before} lines to {after}: {}",
-        reduced.signature.summary
-    );
+    let verdict = format!("reduced from {before} lines to {after}: {}", reduced.kept);
     let mut report = Report::new(&reduced.test, &verdict, command);
     let lines = Vec::from_iter(reduced.text.lines().map(String::from));
     report.add(Some(format!(
         "On {}:\n\n{}",
-        code(&reduced.toolchain),
+        code(&reduced.toolchains.join(", ")),
         block("llvm", &lines)
     )));
     report.finish()
 }
 
-/// Paragraphs, each of which is added whole or not at all.
+pub fn checks(checked: &Checked, command: &str) -> String {
+    let verdict = format!("{} on {}", checked.status, checked.toolchain);
+    let mut report = Report::new(&checked.script, &verdict, command);
+    report.add(Some(block(
+        "llvm",
+        &Vec::from_iter(checked.text.lines().map(String::from)),
+    )));
+    report.finish()
+}
+
 /// A comment that stops growing before it is too long.
 pub struct Report {
     text: String,

@@ -1,9 +1,12 @@
 //! The matrix, diffs, bisection and reduction, on real toolchains.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use repro_compare::bisect::{self, Bisector, Built, Commits, Conclusion, Direction};
+use repro_compare::bisect::{
+    self, Bisector, Builder, Built, Commits, Conclusion, Direction, Needs,
+};
 use repro_compare::diff::{Diff, DiffOptions, LineChange};
 use repro_compare::reduce::{ReduceError, Reduced, reduce};
 use repro_compare::{Cell, Matrix, markdown};
@@ -295,23 +298,37 @@ fn passes_are_bisected_or_else_named_by_the_stack_dump() {
 }
 
 /// Two releases stand for the builds before and after commit 11, and commit 10 does not build.
+struct TwoReleases;
+
+impl Builder for TwoReleases {
+    type Error = RunError;
+
+    fn at_hand(&self, _: &Needs) -> Result<BTreeSet<String>, RunError> {
+        Ok(BTreeSet::new())
+    }
+
+    fn build(&mut self, commit: &str, needs: &Needs) -> Result<Built, RunError> {
+        assert_eq!(Vec::from_iter(&needs.tools), ["FileCheck", "opt"]);
+        assert_eq!(Vec::from_iter(&needs.targets), ["X86"]);
+        Ok(match commit.parse::<u32>().unwrap() {
+            10 => Built::Broken {
+                reason: "it does not compile",
+                errors: String::new(),
+            },
+            number => Built::Toolchain(toolchain(if number > 10 { "22" } else { "19" })),
+        })
+    }
+}
+
 #[test]
 fn commits_are_built_with_only_what_the_test_needs() {
-    let toolchains = ["19", "22"].map(toolchain);
     let (test, options) = (one(GAINS_A_FLAG), RunOptions::default());
     for is_open in [false, true] {
         let commits = Commits {
             hashes: (0..16).map(|number| number.to_string()).collect(),
             is_open,
         };
-        let found = bisector(&test, &options).commits(&commits, |hash, needs| {
-            assert_eq!(Vec::from_iter(&needs.tools), ["FileCheck", "opt"]);
-            assert_eq!(Vec::from_iter(&needs.targets), ["X86"]);
-            Ok::<_, RunError>(match hash.parse::<u32>().unwrap() {
-                10 => Built::Broken("it does not compile".into()),
-                number => Built::Toolchain(toolchains[usize::from(number > 10)].clone()),
-            })
-        });
+        let found = bisector(&test, &options).commits(&commits, &mut TwoReleases);
         let found = found.unwrap();
         assert_eq!(
             (found.before.unwrap(), found.after.unwrap()),

@@ -41,16 +41,29 @@ pub fn read(file: bytes::Bytes) -> Result<Vec<Case>, LogError> {
             .chain(others)
             .collect());
     }
-    let (inline, command) = issue::read(&file);
-    let (inline, mut crashes) = (Arc::new(inline), log.crashes);
-    crashes.extend(command.filter(|_| crashes.is_empty()));
-    Ok(match crashes.is_empty() {
-        true => others.collect(),
-        false => crashes
-            .into_iter()
-            .map(|crash| Case::Crash(crash, inline.clone()))
-            .collect(),
-    })
+    let report = issue::read(&file);
+    let inline = Arc::new(report.inline);
+    let dumps = log
+        .crashes
+        .into_iter()
+        .map(|crash| Case::Crash(crash, inline.clone()));
+    let commands = report
+        .commands
+        .into_iter()
+        .map(|(command, code)| Case::Crash(command, Arc::new(code)));
+    let (errors, signs): (Vec<_>, Vec<_>) =
+        others.partition(|it| matches!(it, Case::Other(it) if it.is_build_error()));
+    let choices = [
+        dumps.collect(),
+        commands.collect(),
+        errors,
+        Vec::from_iter(report.lack.map(Case::Other)),
+        signs,
+    ];
+    Ok(choices
+        .into_iter()
+        .find(|cases| !cases.is_empty())
+        .unwrap_or_default())
 }
 
 /// lit's failures, and those with nothing to run.

@@ -25,7 +25,14 @@ pub(crate) fn read_script(bytes: &[u8]) -> Option<Crash> {
     let (head, _, _) = encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(1 << 20)]);
     let mut lines = head.lines().map(str::trim).filter(|line| !line.is_empty());
     let version = lines.next()?.strip_prefix(SCRIPT_HEADING)?;
+    let arguments = lines
+        .clone()
+        .find_map(|line| line.strip_prefix("# Driver args: "));
+    let release = version
+        .split_once("version ")
+        .and_then(|(_, number)| number.split('.').next()?.parse().ok());
     Some(Crash {
+        driver: release.zip(arguments.map(String::from)),
         command: lines.find(|line| !line.starts_with('#'))?.to_owned(),
         output: format!("Stack dump:\n{version}\n"),
         attachments: Vec::new(),
@@ -114,12 +121,6 @@ pub(crate) fn import(
     }];
     for (before, word) in words.iter().zip(&words[1..]) {
         line.push(match Argument::of(before, word) {
-            Argument::Output(option, file) => {
-                format!("{option}%t.{}", literal(path::file_name(&tidy(file))))
-            }
-            Argument::ResourceFolder(rest) => format!("%resource_dir/..{}", literal_tail(&rest)),
-            Argument::Rocm(option, rest) => literal(&format!("{option}/opt/rocm{rest}")),
-            Argument::Plain => literal(word),
             Argument::Input { is_certain } => {
                 let mut found = find_input(word, source);
                 if found.is_none() && is_certain && files.is_empty() {
@@ -136,6 +137,7 @@ pub(crate) fn import(
                     }
                 }
             }
+            other => other.write(word),
         });
     }
     if !absent.is_empty() || files.is_empty() {
@@ -152,7 +154,21 @@ pub(crate) fn import(
         .walk()
         .pop()
         .map(|(file, _)| path::file_name(&file).to_owned());
-    let mut test = command_test(&line.join(" "), &mut files);
+    let mut line = line.join(" ");
+    // The front end's own options come and go, and the driver's stay.
+    if let (Some((release, arguments)), Some(name)) =
+        (&script.as_ref().unwrap_or(crash).driver, &name)
+    {
+        let portable = driver_line(
+            arguments,
+            &files.walk().pop().map_or(name.clone(), |(file, _)| file),
+        );
+        line = format!("%if release={release} %{{ {line} %}} %else %{{ {portable} %}}");
+        notes.push(format!(
+            "on other releases than {release}, it runs the script's `Driver args`"
+        ));
+    }
+    let mut test = command_test(&line, &mut files);
     test.bot = (!crash.output.is_empty()).then_some(bot);
     test.rocm = layout.and_then(|name| Layout::builtin(name).ok());
     Ok(Imported {
@@ -160,6 +176,24 @@ pub(crate) fn import(
         bundle: Bundle::new(Manifest::of(&test), files)?,
         notes,
     })
+}
+
+/// clang's driver with `arguments`, on `input` in place of the source that they name.
+fn driver_line(arguments: &str, input: &str) -> String {
+    let words = split(&format!("clang {arguments}"));
+    let mut line = vec!["%clang".to_owned()];
+    // The input has these files' text already.
+    let is_inside = |word: &String| matches!(word.as_str(), "-include" | "-include-pch");
+    for [before, word] in words
+        .array_windows()
+        .filter(|pair| !pair.iter().any(is_inside))
+    {
+        line.push(match Argument::of(before, word) {
+            Argument::Input { is_certain: true } => literal(input),
+            other => other.write(word),
+        });
+    }
+    line.join(" ")
 }
 
 /// A test that replays the link in an archive from lld's `--reproduce`.
@@ -248,6 +282,18 @@ enum Argument<'a> {
 }
 
 impl<'a> Argument<'a> {
+    /// As a RUN line has it.
+    fn write(self, word: &str) -> String {
+        match self {
+            Self::Output(option, file) => {
+                format!("{option}%t.{}", literal(path::file_name(&tidy(file))))
+            }
+            Self::ResourceFolder(rest) => format!("%resource_dir/..{}", literal_tail(&rest)),
+            Self::Rocm(option, rest) => literal(&format!("{option}/opt/rocm{rest}")),
+            Self::Plain | Self::Input { .. } => literal(word),
+        }
+    }
+
     fn of(before: &str, word: &'a str) -> Self {
         static RESOURCES: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"^[^-].*/lib(?:64)?/clang/[0-9.]+(/.*)?$").unwrap());

@@ -29,7 +29,7 @@ pub enum ImportError {
         "{file} is there, but repro does not know how {suite} is configured; import a log that shows the test's commands"
     )]
     NoCommands { suite: String, file: String },
-    #[error("it has nothing to run; the log says {0:?}")]
+    #[error("it has nothing to run: {0}")]
     NothingToRun(String),
     #[error("the text has several blocks that can be {file}, which start with {}; save one as that file, and name it after the report", starts.join(" or "))]
     Ambiguous { file: String, starts: Vec<String> },

@@ -6,6 +6,7 @@
 mod case;
 mod crash;
 mod error;
+mod explorer;
 mod failure;
 mod git;
 mod imported;

@@ -20,7 +20,7 @@ pub struct Source {
     supplied: Changes,
     /// What to call it in a message.
     pub(crate) name: String,
-    pub(crate) commit: Option<String>,
+    pub commit: Option<String>,
 }
 
 /// What a user said about where the inputs are.

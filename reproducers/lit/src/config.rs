@@ -64,6 +64,11 @@ impl Config {
                 _ => {}
             }
         }
+        if *suite == Suite::standalone() {
+            config
+                .features
+                .insert(format!("release={}", config.build.major));
+        }
         config
     }
 

@@ -52,6 +52,6 @@ pub(crate) fn read(before: &[&str], after: &[&str]) -> Option<Crash> {
     Some(Crash {
         output: lines.flat_map(|line| [line, "\n"]).collect(),
         command,
-        attachments: Vec::new(),
+        ..Crash::default()
     })
 }

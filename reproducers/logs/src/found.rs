@@ -58,7 +58,7 @@ pub struct Command {
 }
 
 /// A tool's `Stack dump:`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, ToSchema)]
 pub struct Crash {
     /// The `Program arguments:` line.
     pub command: String,
@@ -66,6 +66,8 @@ pub struct Crash {
     pub output: String,
     /// The files that clang asked to have attached to a report. They are not in the log.
     pub attachments: Vec<String>,
+    /// From a reproducer script: the release that `command` is for, and the driver's arguments.
+    pub driver: Option<(u32, String)>,
 }
 
 /// The short form of a [`Log`] that `repro import --list --json` prints.
@@ -109,6 +111,14 @@ impl From<&Failure> for ListedFailure {
             exit_code: failure.exit_code,
             commands: failure.commands.len(),
         }
+    }
+}
+
+impl Other {
+    pub(crate) const BUILD_ERROR: &str = "a build error in";
+
+    pub fn is_build_error(&self) -> bool {
+        self.title.starts_with(Self::BUILD_ERROR)
     }
 }
 

@@ -21,7 +21,7 @@ pub(crate) fn build_errors(text: &str) -> Vec<Other> {
         if !target.contains("check-") && seen.insert(target.to_owned()) {
             let error = after.find(|line| line.contains("error:") || line.contains(": error "));
             errors.push(Other {
-                title: format!("a build error in {target:.300}"),
+                title: format!("{} {target:.300}", Other::BUILD_ERROR),
                 message: format!("{:.500}", error.unwrap_or_default().trim()),
             });
         }

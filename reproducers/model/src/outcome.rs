@@ -32,6 +32,9 @@ pub struct Outcome {
     pub lacks: Lacks,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    /// The packages whose headers were supplied, each with its version.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub headers: Vec<String>,
     /// How this compares with what a bot saw, if the test was imported from its log.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reproduction: Option<Reproduction>,
@@ -175,6 +178,7 @@ impl Outcome {
             reason,
             lacks: Lacks::default(),
             notes: Vec::new(),
+            headers: Vec::new(),
             rocm: LayoutPin::default(),
             reproduction: None,
             steps,

@@ -6,8 +6,10 @@
 pub mod bundle;
 mod command;
 pub mod draft;
+mod exec;
 pub mod fold;
 pub mod gallery;
+mod headers;
 mod reach;
 mod record;
 mod run;
@@ -16,6 +18,8 @@ pub mod symptom;
 mod test;
 
 pub use bundle::{Bundle, BundleError};
+pub use exec::Exec;
+pub use headers::Mounted;
 pub use reach::Reach;
 pub use run::{Cache, CompileObserver, RunError, RunOptions, Session, kind_of, run};
 pub use test::{Test, TestError};

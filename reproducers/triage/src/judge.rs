@@ -1,71 +1,32 @@
 //! Runs one failure on both sides, and draws the verdict.
 
-use std::sync::Arc;
-
-use rayon::prelude::*;
 use repro_compare::{Cell, Finding, Repeats};
-use repro_import::{Case, ImportError, Source};
+use repro_import::{Case, ImportError};
 use repro_model::{Reproduction, Signature, Status, Verdict as Shown};
-use repro_runner::{RunError, RunOptions, Test};
-use repro_sandbox::Toolchain;
+use repro_runner::{RunError, RunOptions};
 
-use crate::{Judged, Triage, Verdict};
+use crate::sides::Side;
+use crate::{Judged, Verdict};
 
-pub(crate) struct Side {
-    pub source: Source,
-    pub toolchain: Arc<Toolchain>,
+pub(crate) struct Trial<'a> {
+    pub sides: &'a [Side; 2],
+    pub options: &'a RunOptions,
+    /// Where chance could change a verdict, the test runs so many more times at the head.
+    pub repeats: u32,
 }
 
-pub struct Sides {
-    pub(crate) base: Side,
-    pub(crate) head: Side,
-}
-
-impl Sides {
-    /// Works on the current thread pool. Where chance could change a verdict, the test runs
-    /// `repeats` times at the head.
-    pub fn triage(
-        &self,
-        cases: &[Case],
-        options: &RunOptions,
-        repeats: u32,
-    ) -> Result<Triage, RunError> {
-        let judge = |case: &Case| {
-            let listed = case.listed();
-            let mut judged = Judged {
-                suite: listed.suite,
-                test: listed.test,
-                verdict: Verdict::CannotTell,
-                evidence: String::new(),
-                base: None,
-                head: None,
-            };
-            (judged.verdict, judged.evidence) = self.judge(case, options, repeats, &mut judged)?;
-            Ok(judged)
+impl Trial<'_> {
+    /// Gives the verdict and its evidence, and notes in `seen` what the runs gave.
+    pub fn judge(&self, case: &Case, seen: &mut Judged) -> Result<(Verdict, String), RunError> {
+        let ([old, new], options, repeats) = (self.sides, self.options, self.repeats);
+        let cell = match new.toolchain() {
+            Ok(toolchain) => Cell::new(toolchain),
+            Err(reason) => return Ok((Verdict::CannotTell, format!("at the head {reason}"))),
         };
-        Ok(Triage {
-            failures: cases
-                .par_iter()
-                .with_max_len(1)
-                .map(judge)
-                .collect::<Result<_, RunError>>()?,
-            base_toolchain: self.base.toolchain.description().name.clone(),
-            head_toolchain: self.head.toolchain.description().name.clone(),
-        })
-    }
-
-    fn judge(
-        &self,
-        case: &Case,
-        options: &RunOptions,
-        repeats: u32,
-        seen: &mut Judged,
-    ) -> Result<(Verdict, String), RunError> {
-        let test = match self.head.test(case, options) {
-            Ok(test) => test,
+        let test = match case.import(&new.source, &cell.toolchain, options) {
+            Ok(imported) => seen.bundle.insert(imported.bundle).test(),
             Err(problem) => return Ok((Verdict::CannotTell, problem.to_string())),
         };
-        let cell = Cell::new(&self.head.toolchain);
         let outcome = cell.run(&test, options)?;
         let head = seen.head.insert(Finding::from(&outcome)).clone();
         let why = |finding: &Finding| finding.explanation().unwrap_or_default();
@@ -120,8 +81,20 @@ impl Sides {
             return Ok(flaky);
         }
 
-        let before = match self.base.test(&case.without_commands(), options) {
-            Ok(test) => Cell::new(&self.base.toolchain).run(&test, options)?,
+        let cell = match old.toolchain() {
+            Ok(toolchain) => Cell::new(toolchain),
+            Err(reason) => {
+                return Ok((
+                    Verdict::CannotTell,
+                    format!("it fails at the head, but at the base {reason}"),
+                ));
+            }
+        };
+        let before = match case
+            .without_commands()
+            .import(&old.source, &cell.toolchain, options)
+        {
+            Ok(imported) => cell.run(&imported.bundle.test(), options)?,
             Err(ImportError::NoTest { .. }) => {
                 return Ok((
                     Verdict::CausedByChange,
@@ -160,14 +133,5 @@ impl Sides {
                 "it passes at the base, and fails at the head".to_owned(),
             ),
         })
-    }
-}
-
-impl Side {
-    fn test(&self, case: &Case, options: &RunOptions) -> Result<Test, ImportError> {
-        Ok(case
-            .import(&self.source, &self.toolchain, options)?
-            .bundle
-            .test())
     }
 }

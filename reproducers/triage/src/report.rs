@@ -4,20 +4,30 @@ use std::collections::BTreeMap;
 
 use repro_compare::Finding;
 use repro_compare::markdown::{Report, code};
+use repro_import::Case;
+use repro_runner::Bundle;
+use repro_sandbox::shell::quote;
 use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::Change;
 
 /// How many tests of one group a comment names.
 const NAMED: usize = 10;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Serialize, ToSchema)]
 pub struct Triage {
     /// In the log's order.
     pub failures: Vec<Judged>,
-    pub base_toolchain: String,
-    pub head_toolchain: String,
+    /// A full hash.
+    pub base: String,
+    pub head: String,
+    /// Null for a side that does not build.
+    pub base_toolchain: Option<String>,
+    pub head_toolchain: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Serialize, ToSchema)]
 pub struct Judged {
     pub suite: String,
     pub test: String,
@@ -26,10 +36,17 @@ pub struct Judged {
     /// What each side gave, if it was run.
     pub base: Option<Finding>,
     pub head: Option<Finding>,
+    /// The page of the test as it is at the head, if that is on a server.
+    pub link: Option<String>,
+    /// Judges this test again in any checkout that has the two commits.
+    pub command: Option<String>,
+    #[serde(skip)]
+    pub bundle: Option<Bundle>,
 }
 
 /// In the order in which a report shows them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
+#[schema(as = TriageVerdict)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
     CausedByChange,
@@ -52,10 +69,39 @@ impl Verdict {
 }
 
 impl Judged {
+    pub(crate) fn of(case: &Case, change: &Change) -> Self {
+        let (listed, [base, head]) = (case.listed(), &change.revisions);
+        let line = quote(&format!("FAIL: {}", case.title()));
+        Self {
+            suite: listed.suite,
+            test: listed.test,
+            verdict: Verdict::CannotTell,
+            evidence: String::new(),
+            base: None,
+            head: None,
+            link: None,
+            command: (case.needs_test()).then(|| {
+                format!("echo {line} | repro triage - --base {base:.12} --head {head:.12}")
+            }),
+            bundle: None,
+        }
+    }
+
     pub fn name(&self) -> String {
         match self.suite.as_str() {
             "" => self.test.clone(),
             suite => format!("{suite} :: {}", self.test),
+        }
+    }
+
+    fn markdown(&self) -> String {
+        match &self.link {
+            Some(link) => format!(
+                "{} ([page](<{}>))",
+                code(&self.name()),
+                link.replace(['<', '>', '\n'], "")
+            ),
+            None => code(&self.name()),
         }
     }
 
@@ -81,14 +127,12 @@ impl Triage {
             .filter(|it| it.verdict == Verdict::CannotTell)
             .count();
         let (caused, all) = (self.caused(), self.failures.len());
+        let failures = if all == 1 { "failure" } else { "failures" };
+        let known = format!("the change caused {caused} of the log's {all} {failures}");
         match unknown {
             _ if all == 0 => "the log shows no failure".to_owned(),
-            0 => {
-                format!("the change caused {caused} of the log's failures, which are {all} in all")
-            }
-            _ => format!(
-                "the change caused {caused} of the log's failures, which are {all} in all; {unknown} cannot be told"
-            ),
+            0 => known,
+            _ => format!("{known}; {unknown} cannot be told"),
         }
     }
 
@@ -112,19 +156,30 @@ impl Triage {
         groups
     }
 
+    /// The command that repeats it on a file `LOG`, building both sides.
+    pub fn command(&self) -> String {
+        format!("repro triage LOG --base {} --head {}", self.base, self.head)
+    }
+
     /// One comment for GitHub. `command` repeats the triage.
     pub fn markdown(&self, command: &str) -> String {
         let mut report = Report::new("repro triage", &self.summary(), command);
         for (verdict, groups) in self.groups() {
             report.add(Some(format!("#### {}", verdict.heading())));
             for group in groups {
-                let mut names = Vec::from_iter(group.iter().take(NAMED).map(|it| code(&it.name())));
+                let mut names = Vec::from_iter(group.iter().take(NAMED).map(|it| it.markdown()));
                 names.extend(
                     (group.len() > NAMED).then(|| format!("and {} more", group.len() - NAMED)),
                 );
                 let details = [group[0].evidence.as_str()]
                     .into_iter()
-                    .chain(group[0].failure());
+                    .chain(group[0].failure())
+                    .chain(
+                        group[0]
+                            .command
+                            .as_deref()
+                            .filter(|_| group[0].head.is_some()),
+                    );
                 let details =
                     String::from_iter(details.map(|text| format!("\n  - {}", code(text))));
                 report.add(Some(format!("- {}{details}", names.join(", "))));

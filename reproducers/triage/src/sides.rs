@@ -1,106 +1,120 @@
 //! Gets the tests and the tools of a change's base and head.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use repro_compare::bisect::Needs;
-use repro_compare::plan::{Pin, PlanError, Shelf};
-use repro_git::Repository;
+use repro_compare::bisect::{Builder, Built, Needs};
+use repro_compare::plan::{Checkout, CommitBuilds, Pin, PlanError, Shelf};
 use repro_import::{Case, ImportError, Source};
-use repro_runner::RunOptions;
+use repro_runner::{RunError, RunOptions, Test};
 use repro_sandbox::Toolchain;
 
-use crate::judge::{Side, Sides};
-
-/// Two commits of a checkout, base first. A side with no toolchain is built, which runs that
-/// commit's CMake on the host.
-pub struct Change {
-    pub repository: PathBuf,
-    pub revisions: [String; 2],
-    pub toolchains: [Option<String>; 2],
+/// A commit's tests, and the tools that are built from it.
+pub(crate) struct Side {
+    pub commit: String,
+    pub source: Source,
+    pub tools: Built,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
-    Git(#[from] repro_git::Error),
-    #[error(transparent)]
     Import(#[from] ImportError),
     #[error(transparent)]
-    Toolchain(#[from] repro_toolchain::Error),
-    #[error(transparent)]
     Plan(#[from] PlanError),
+    #[error(transparent)]
+    Run(#[from] RunError),
 }
 
-impl Change {
-    /// Builds at most one toolchain for each side, with what all of `cases` need.
-    pub fn prepare(
-        &self,
+/// Where the two sides come from.
+pub(crate) struct Supply<'a> {
+    pub checkout: &'a Checkout,
+    pub shelf: &'a Shelf,
+    pub builds: CommitBuilds<'a>,
+    pub options: &'a RunOptions,
+}
+
+impl Supply<'_> {
+    /// Builds at most one toolchain for each side that has none, with what all of `cases` need.
+    pub fn sides(
+        &mut self,
+        commits: [String; 2],
+        toolchains: &[Option<String>; 2],
         cases: &[Case],
-        shelf: &Shelf,
-        options: &RunOptions,
-    ) -> Result<Sides, Error> {
-        let repository = Repository::at(&self.repository);
-        let [base, head] = self.revisions.each_ref().map(|it| repository.resolve(it));
-        let commits = [base?, head?];
-        let [base, head] = commits
-            .each_ref()
-            .map(|it| Source::commit(&self.repository, it));
-        let sources = [base?, head?];
-        let open = |spec: Option<&str>| {
-            Ok::<_, Error>(shelf.open(&Pin::from(&shelf.store().resolve(spec)?))?)
+    ) -> Result<[Side; 2], Error> {
+        let source = |side: usize| {
+            let name = format!("commit {:.12}", commits[side]);
+            Source::commit(&self.checkout.folder, &commits[side]).map(|it| it.named(name))
         };
+        let sources = [source(0)?, source(1)?];
         let given = |side: usize| {
-            self.toolchains[side]
+            toolchains[side]
                 .as_deref()
-                .map(|spec| open(Some(spec)))
+                .map(|it| self.open(Some(it)))
                 .transpose()
         };
-        let (mut base, mut head) = (given(0)?, given(1)?);
-
-        if base.is_none() || head.is_none() {
-            let any = head
-                .clone()
-                .or(base.clone())
-                .map_or_else(|| open(None), Ok)?;
-            let needs = needs_of(cases, &sources[1], &any, options);
-            let build = |commit: &String| {
-                if needs.tools.is_empty() {
-                    // No test will start a tool.
-                    return Ok(any.clone());
-                }
-                let request = needs.request(&self.repository, commit);
-                let store = shelf.store();
-                open(Some(
-                    &store
-                        .reporting(|report| store.build(&request, report))?
-                        .name,
-                ))
-            };
-            let changed = repository.output([
-                "diff",
-                "--name-only",
-                "--no-renames",
-                &commits[0],
-                &commits[1],
-            ])?;
-            if changed.lines().all(is_test) {
-                head = Some(head.or(base).map_or_else(|| build(&commits[1]), Ok)?);
-                base = head.clone();
-            }
-            base = Some(base.map_or_else(|| build(&commits[0]), Ok)?);
-            head = Some(head.map_or_else(|| build(&commits[1]), Ok)?);
-        }
-        let [base_source, head_source] = sources;
-        let side = |source, toolchain: Option<_>| Side {
-            source,
-            toolchain: toolchain.expect("it was given or built"),
+        let tools = match [given(0)?, given(1)?] {
+            [Some(base), Some(head)] => [base, head].map(Built::Toolchain),
+            given => self.complete(given, &commits, &sources[1], cases)?,
         };
-        Ok(Sides {
-            base: side(base_source, base),
-            head: side(head_source, head),
+        let mut sides = commits.into_iter().zip(sources).zip(tools);
+        Ok([(); 2].map(|()| {
+            let ((commit, source), tools) = sides.next().expect("there are two of each");
+            Side {
+                commit,
+                source,
+                tools,
+            }
+        }))
+    }
+
+    fn complete(
+        &mut self,
+        [base, head]: [Option<Arc<Toolchain>>; 2],
+        commits: &[String; 2],
+        source: &Source,
+        cases: &[Case],
+    ) -> Result<[Built; 2], PlanError> {
+        let any = (head.clone().or(base.clone())).map_or_else(|| self.open(None), Ok)?;
+        let needs = needs_of(cases, source, &any, self.options);
+        let words = [
+            "diff",
+            "--name-only",
+            "--no-renames",
+            &commits[0],
+            &commits[1],
+        ];
+        let only_tests = self
+            .checkout
+            .repository()
+            .output(words)?
+            .lines()
+            .all(is_test);
+        let mut get = |given: Option<Arc<Toolchain>>, commit: &str| match given {
+            Some(given) => Ok(Built::Toolchain(given)),
+            // No test will start a tool.
+            None if needs.tools.is_empty() => Ok(Built::Toolchain(any.clone())),
+            None => (self.builds.build(commit, &needs)).inspect(|_| self.builds.keep(commit)),
+        };
+        Ok(match only_tests {
+            // The base is the one that other changes share.
+            true => get(head.or(base), &commits[0]).map(|both| [both.clone(), both])?,
+            false => [get(base, &commits[0])?, get(head, &commits[1])?],
         })
+    }
+
+    fn open(&self, spec: Option<&str>) -> Result<Arc<Toolchain>, PlanError> {
+        self.shelf
+            .open(&Pin::from(&self.shelf.store().resolve(spec)?))
+    }
+}
+
+impl Side {
+    pub fn toolchain(&self) -> Result<&Arc<Toolchain>, &'static str> {
+        match &self.tools {
+            Built::Toolchain(toolchain) => Ok(toolchain),
+            Built::Broken { reason, .. } => Err(reason),
+        }
     }
 }
 
@@ -116,8 +130,12 @@ fn needs_of(
     options: &RunOptions,
 ) -> Needs {
     let one = |case: &Case| {
-        let test = case.import(source, toolchain, options).ok()?.bundle.test();
-        Needs::of(&test, options).ok()
+        let test: Test = case.import(source, toolchain, options).ok()?.bundle.test();
+        // The builder makes no tool of another project, so such a test could not run anyway.
+        let project = test.suite.folder.split('/').next()?;
+        ["llvm", "clang", "lld"]
+            .contains(&project)
+            .then(|| Needs::of(&test, options).ok())?
     };
     let each = cases
         .par_iter()

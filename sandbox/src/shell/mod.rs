@@ -11,5 +11,5 @@ mod writer;
 pub use interpreter::Stage;
 use interpreter::run_script;
 pub use parser::{Command, Connector, List, Redirection, SyntaxError, Word, parse};
-pub use session::{Ran, Setup, Shell};
+pub use session::{Input, Ran, Setup, Shell};
 pub use writer::{escape_after, quote};

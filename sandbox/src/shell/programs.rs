@@ -5,10 +5,11 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::{interpreter, utilities};
-use crate::description::{Ability, Description};
+use crate::description::Description;
 use crate::fs::{FileKind, FsError, path};
 use crate::process::{Executor, Exit, Launch, ORACLE, TOOL, ToolRunner, UTILITY};
 use crate::step::StepState;
+use crate::toolchain::Runners;
 use crate::{Halt, Limit, Toolchain, Unsupported, diagnosis, libraries, llvm, starter};
 
 const MAX_SCRIPT: u64 = 1 << 20;
@@ -20,7 +21,7 @@ pub type Oracle = Arc<dyn Fn(&[u8]) -> bool + Send + Sync>;
 #[derive(Clone, Default)]
 pub struct Programs {
     pub toolchain: Option<Arc<Toolchain>>,
-    pub runner: Option<Arc<dyn ToolRunner>>,
+    pub runners: Option<Runners>,
     pub oracle: Option<Oracle>,
 }
 
@@ -37,7 +38,9 @@ impl Executor for Programs {
                 value: step.limits.depth.into(),
             }));
         }
-        let runs_any = (self.description()).is_some_and(|it| it.can(Ability::CompiledPrograms));
+        let runner = |pick: fn(&Runners) -> Option<&Arc<dyn ToolRunner>>| {
+            self.runners.as_ref().and_then(pick)
+        };
         let content = match read_program(step, &launch.path) {
             Ok(content) => content,
             Err(error) => {
@@ -51,7 +54,7 @@ impl Executor for Programs {
         };
         let text = std::str::from_utf8(&content).unwrap_or_default();
         if let Some(tool) = text.strip_prefix(TOOL) {
-            self.run_tool(step, tool, launch)
+            self.run_tool(runner(|it| Some(&it.tools)), step, tool, launch)
         } else if let Some(utility) = text.strip_prefix(UTILITY) {
             if let Some(description) = self.description() {
                 diagnosis::examine_operands(step, description, &launch.arguments);
@@ -61,9 +64,11 @@ impl Executor for Programs {
             let file = launch.arguments.last().map_or("", String::as_str);
             let content = step.fs().read(&path::join(&launch.folder, file));
             Ok(content.map(|content| Exit::Code((!oracle(&content)).into())))
-        } else if runs_any && shell_script(text).is_none() {
+        } else if let jail @ Some(_) = runner(|it| it.programs.as_ref())
+            && shell_script(text).is_none()
+        {
             let name = path::file_name(&launch.path).to_owned();
-            self.run_tool(step, &name, launch)
+            self.run_tool(jail, step, &name, launch)
         } else if let Some(script) = shell_script(text) {
             let first_line = script.lines().next().unwrap_or_default().split_whitespace();
             let flags = String::from_iter(first_line.filter(|word| word.starts_with('-')));
@@ -86,11 +91,12 @@ impl Programs {
 
     fn run_tool(
         &self,
+        runner: Option<&Arc<dyn ToolRunner>>,
         step: &Arc<StepState>,
         tool: &str,
         mut launch: Launch,
     ) -> Result<Result<Exit, FsError>, Halt> {
-        let (Some(description), Some(runner)) = (self.description(), &self.runner) else {
+        let (Some(description), Some(runner)) = (self.description(), runner) else {
             return Err(Unsupported::Tool { name: tool.into() }.into());
         };
         diagnosis::examine_launch(step, description, &launch.arguments);

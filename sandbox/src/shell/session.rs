@@ -14,9 +14,13 @@ use super::{glob, utilities};
 use crate::fs::{FileSystem, FsError, Node, Tree};
 use crate::process::{self, Environment, Exit, Launch};
 use crate::step::StepState;
+use crate::stream::Stream;
 use crate::{
     Cancel, CompileProgress, Halt, Limits, Part, Toolchain, ToolchainError, Unsupported, lock,
 };
+
+/// Gives all of an input. It is called only once a program reads.
+pub type Input = Arc<dyn Fn() -> Bytes + Send + Sync>;
 
 /// What a [`Shell`] starts with.
 #[derive(Clone, Default)]
@@ -26,7 +30,7 @@ pub struct Setup {
     pub prefix: Option<String>,
     /// Files to lay over the system's and the toolchain's.
     pub tree: Tree,
-    /// What a native toolchain must supply beside LLVM's own tools.
+    /// What must be supplied beside LLVM's own tools. A pack can have only Python.
     pub parts: BTreeSet<Part>,
     /// Varies what is random in a run.
     pub seed: u64,
@@ -39,6 +43,8 @@ pub struct Shell {
     pub folder: String,
     pub environment: Environment,
     pub cancel: Cancel,
+    /// Each line's standard input, if that is not empty.
+    pub input: Option<Input>,
     folder_stack: Vec<String>,
     fs: Arc<Mutex<FileSystem>>,
     programs: Arc<Programs>,
@@ -105,12 +111,13 @@ impl Shell {
                 .map(|(name, value)| (name.into(), value.into()))
                 .into(),
             cancel: setup.cancel,
+            input: None,
             folder_stack: Vec::new(),
             fs: Arc::new(Mutex::new(FileSystem::new(tree, setup.limits.files))),
             fault: mounted.clone().and_then(Result::err),
             programs: Arc::new(Programs {
                 toolchain: setup.toolchain,
-                runner: mounted.and_then(Result::ok),
+                runners: mounted.and_then(Result::ok),
                 oracle: None,
             }),
             limits: setup.limits,
@@ -149,6 +156,7 @@ impl Shell {
             folder: self.folder.clone(),
             environment: self.environment.clone(),
             cancel: self.cancel.clone(),
+            input: self.input.clone(),
             folder_stack: self.folder_stack.clone(),
             fs: Arc::new(Mutex::new(self.fs().clone())),
             programs: self.programs.clone(),
@@ -200,12 +208,15 @@ impl Shell {
             self.cancel.clone(),
             self.seed,
         );
-        let launch = Launch {
+        let mut launch = Launch {
             folder: self.folder.clone(),
             environment: self.environment.clone(),
             executor: self.programs.clone(),
             ..Launch::detached(&step)
         };
+        if let Some(input) = self.input.clone() {
+            launch.io.stdin = Stream::deferred(&step, move || input());
+        }
         let mut interpreter = Interpreter::new(&step, launch, self.folder_stack.clone());
         let exit = match &self.fault {
             Some(fault) => Err(Halt::Broken(fault.clone())),

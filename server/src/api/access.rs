@@ -11,6 +11,8 @@ use axum::middleware::Next;
 use axum::response::Response;
 
 use super::{Access, App, Problem};
+use crate::Token;
+use crate::task::{Need, Order};
 
 /// Where the client reaches the server, such as `http://localhost:8080`.
 #[derive(Clone)]
@@ -20,7 +22,8 @@ pub struct BaseUrl(pub String);
 pub struct Client {
     /// Queueing is fair between these names.
     pub name: String,
-    is_trusted: bool,
+    pub is_trusted: bool,
+    may_build: bool,
 }
 
 /// A client that may store and run things.
@@ -71,7 +74,7 @@ fn is_loopback(host: &str) -> bool {
 
 impl BaseUrl {
     pub fn page(&self, bundle: &str) -> String {
-        format!("{}/b/{bundle}", self.0)
+        crate::id::page(&self.0, bundle)
     }
 }
 
@@ -83,10 +86,11 @@ impl FromRequestParts<App> for Client {
             && let Some((scheme, token)) = credentials.split_once(' ')
             && scheme.eq_ignore_ascii_case("bearer")
         {
-            if let Some(name) = app.storage.token_name(token.trim()).await? {
+            if let Some(Token { name, may_build }) = app.storage.token(token.trim()).await? {
                 return Ok(Self {
                     name: format!("token {name}"),
                     is_trusted: true,
+                    may_build: may_build || app.access == Access::Open,
                 });
             } else if app.access != Access::Open {
                 let detail = "the token is unknown or was revoked";
@@ -102,6 +106,7 @@ impl FromRequestParts<App> for Client {
         Ok(Self {
             name: format!("address {}", subscriber(address)),
             is_trusted: app.access == Access::Open,
+            may_build: app.access == Access::Open,
         })
     }
 }
@@ -122,6 +127,24 @@ impl Client {
             return Err(Problem::new(StatusCode::UNAUTHORIZED, detail));
         }
         Ok(())
+    }
+
+    /// Refuses what this client may not have a worker's checkout do.
+    pub fn check_order(&self, order: &Order) -> Result<(), Problem> {
+        if order.need() == Need::Builder && !self.may_build {
+            let detail = "building commits needs a token from `repro token create NAME --build`";
+            return Err(Problem::new(StatusCode::FORBIDDEN, detail));
+        }
+        match order
+            .revisions()
+            .into_iter()
+            .find(|it| !repro_git::is_plain_revision(it))
+        {
+            Some(odd) => Err(Problem::invalid(format!(
+                "{odd:?} is not a hash, a branch or a reference"
+            ))),
+            None => Ok(()),
+        }
     }
 
     /// Counts each MiB of an upload as one more request, which later ones have to wait for.

@@ -41,7 +41,7 @@ pub struct NewBundle {
 
 #[derive(Serialize, ToSchema)]
 pub struct BundleLink {
-    id: String,
+    pub id: String,
     /// The bundle's page.
     url: String,
 }

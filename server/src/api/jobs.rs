@@ -10,7 +10,9 @@ use axum::response::{IntoResponse, Response};
 use futures_util::{TryStreamExt, stream};
 use repro_compare::Matrix;
 use repro_compare::bisect::Bisection;
+use repro_compare::checks::Checked;
 use repro_compare::reduce::Reduced;
+use repro_triage::Triage;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::time::Instant;
@@ -81,7 +83,7 @@ macro_rules! calls {
 
         /// Follow a job's progress
         #[utoipa::path(get, path = $events, params(("id" = String, Path)), responses(
-            (status = 200, description = "`state`, then `run`, `step` or `progress` events, then `end`.",
+            (status = 200, description = "`state`, then `run`, `step`, `progress` or `build` events, then `end`.",
                 content_type = "text/event-stream")))]
         pub async fn $follow(
             State(app): State<App>,
@@ -124,6 +126,27 @@ calls!(
     follow_reduction
 );
 
+calls!(
+    Kind::Checks,
+    ChecksJob as Job_Checked,
+    Checked,
+    "/checks/{id}",
+    "/checks/{id}/events",
+    get_checks,
+    cancel_checks,
+    follow_checks
+);
+calls!(
+    Kind::Triage,
+    TriageJob as Job_Triage,
+    Triage,
+    "/triages/{id}",
+    "/triages/{id}/events",
+    get_triage,
+    cancel_triage,
+    follow_triage
+);
+
 async fn find(app: &App, kind: Kind, id: &str) -> Result<JobRecord, Problem> {
     let job = app.storage.job(kind, id).await?;
     job.ok_or_else(|| Problem::not_found(kind.as_str()))
@@ -159,7 +182,7 @@ impl Reply {
             false => StatusCode::ACCEPTED,
         };
         let body = match self.wants_markdown {
-            true => self.markdown(&job),
+            true => self.markdown(kind, &job),
             false => raw_json(to_json(&job)),
         };
         let location = format!("{}/{}s/{}", super::openapi::PREFIX, kind.as_str(), job.id);
@@ -172,7 +195,7 @@ impl Reply {
         let mut job = self.wait_for(kind, job, Duration::from_secs(60)).await?;
         match (job.result.take(), job.error.take()) {
             (Some(_), _) if self.wants_markdown && matches!(kind, Kind::Diff) => {
-                Ok(self.markdown(&job))
+                Ok(self.markdown(kind, &job))
             }
             (Some(result), _) => Ok(raw_json(result)),
             (None, Some(error)) => Err(Problem::invalid(error)),
@@ -204,8 +227,11 @@ impl Reply {
         }
     }
 
-    fn markdown(&self, job: &JobRecord) -> Response {
-        let link = self.base_url.page(&job.bundle);
+    fn markdown(&self, kind: Kind, job: &JobRecord) -> Response {
+        let link = match kind {
+            Kind::Triage => format!("{}/t/{}", self.base_url.0, job.id),
+            _ => self.base_url.page(&job.bundle),
+        };
         let text = match (&job.report, job.state) {
             (Some(report), _) => crate::task::with_link(report, &job.bundle, &link),
             (None, JobState::Failed) => format!("The server could not run <{link}>.\n"),
@@ -259,7 +285,7 @@ async fn follow(app: App, kind: Kind, id: String) -> Result<Response, Problem> {
 
 impl Follower {
     async fn next(&mut self) -> Result<Option<Vec<Event>>, Problem> {
-        let event = |name, data: &str| Event::default().event(name).data(data);
+        let event = |name: &str, data: &str| Event::default().event(name).data(data);
         while !self.state.is_some_and(JobState::has_ended) && !self.app.shutdown.is_cancelled() {
             let job = find(&self.app, self.kind, &self.id).await?;
             let is_news = self.state.replace(job.state) != Some(job.state);
@@ -271,7 +297,15 @@ impl Follower {
             let state = json!({ "state": job.state }).to_string();
             let mut batch = Vec::from_iter(is_news.then(|| event("state", &state)));
             for data in self.app.storage.events(&job, self.seen).await? {
-                batch.push(event(self.kind.event_name(), &data));
+                let (name, data) = data.split_at(data.find('{').unwrap_or(0));
+                batch.push(event(
+                    if name.is_empty() {
+                        self.kind.event_name()
+                    } else {
+                        name
+                    },
+                    data,
+                ));
                 self.seen += 1;
             }
             if !batch.is_empty() {

@@ -10,6 +10,7 @@ use bytes::Bytes;
 use repro_import::Case;
 use repro_logs::ListedFailure;
 use repro_runner::draft::Changes;
+use repro_triage::Posted;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -29,6 +30,10 @@ pub struct LogQuery {
     commit: Option<String>,
     /// Take only the failures of the test with this path in its suite.
     test: Option<String>,
+    /// With `commit`, the bot's name for the history. By default the one that the log has.
+    builder: Option<String>,
+    /// With `commit`, what all versions of its change have in common.
+    change: Option<String>,
 }
 
 /// A log, with inputs that the server lacks.
@@ -82,6 +87,10 @@ pub async fn import_log(
         })
         .await?
     };
+    if let Some(commit) = inputs.commit.clone().filter(|_| client.is_trusted) {
+        let label = super::triages::label(commit, query.builder, query.change)?;
+        app.storage.remember(&Posted::of(label, &cases)).await?;
+    }
     let mut failures = Vec::new();
     for case in cases {
         let mut failure = LogFailure::of(&case);

@@ -11,13 +11,16 @@ mod monitoring;
 mod offers;
 mod openapi;
 mod page;
+mod parameters;
 mod problem;
 mod rate;
 mod requests;
 mod room;
 mod submit;
+mod triages;
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
@@ -123,15 +126,24 @@ fn router(app: App) -> Router {
         .routes(routes!(submit::create_reduction))
         .routes(routes!(jobs::get_reduction, jobs::cancel_reduction))
         .routes(routes!(jobs::follow_reduction))
+        .routes(routes!(submit::create_checks))
+        .routes(routes!(jobs::get_checks, jobs::cancel_checks))
+        .routes(routes!(jobs::follow_checks))
+        .routes(routes!(triages::create_triage))
+        .routes(routes!(jobs::get_triage, jobs::cancel_triage))
+        .routes(routes!(jobs::follow_triage))
+        .routes(routes!(triages::post_history))
         .routes(routes!(offers::list_toolchains))
         .routes(routes!(offers::list_layouts))
         .routes(routes!(offers::get_layout))
         .routes(routes!(offers::list_examples))
         .routes(routes!(offers::get_server))
         .split_for_parts();
-    let description = axum::Json(openapi::complete(description));
+    let description = openapi::complete(description);
+    let calls = Arc::new(serde_json::json!(description));
     let api = api
-        .route("/openapi.json", get(description))
+        .route_layer(from_fn_with_state(calls, parameters::check))
+        .route("/openapi.json", get(axum::Json(description)))
         .fallback(async || Problem::not_found("call"))
         .layer(map_response(finish));
     let worth_compressing = DefaultPredicate::new()

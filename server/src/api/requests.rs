@@ -5,6 +5,7 @@ use std::time::Duration;
 use repro_compare::bisect::Over;
 use repro_compare::diff::DiffOptions;
 use repro_compare::plan::{Conditions, Goal, LayoutChoice, Plan, Search, Spot};
+use repro_compare::reduce::Keep;
 use repro_sandbox::Limits;
 use repro_sandbox::rocm::Layout;
 use serde::Deserialize;
@@ -75,11 +76,11 @@ request! {
     NewBisection {
         /// A bundle's id.
         pub bundle: String,
-        /// A toolchain, or over `rocm` a layout. By default the search starts at the oldest.
+        /// A toolchain, a layout or a commit. By default the search starts at the oldest.
         good: Option<String>,
         /// By default the search ends at the newest.
         bad: Option<String>,
-        /// By default `toolchains`. Only the command line searches `commits`.
+        /// By default `toolchains`. `commits` needs a builder, and a token that may build.
         over: Option<Over>,
         /// Over `rocm` or `passes`, the toolchain to run on. By default the newest, and for `passes`
         /// the newest that fails.
@@ -88,6 +89,8 @@ request! {
         rocm: Option<String>,
         /// Whether all failures count as the same, whatever their signatures.
         any_failure: Option<bool>,
+        /// Whether a change of output counts, though the outcome stays.
+        output: Option<bool>,
     }
 }
 
@@ -97,12 +100,29 @@ request! {
     NewReduction {
         /// A bundle's id.
         pub bundle: String,
-        /// By default the newest release that crashes.
+        /// By default every release that fails as the newest to fail does.
         toolchain: Option<String>,
         /// By default the bundle's own layout.
         rocm: Option<String>,
         /// The seconds after which the smallest input so far is kept: by default and at most 600.
         max_time: Option<u64>,
+        /// Two toolchains. What sets them apart is kept: how they end, or else their output.
+        between: Option<[String; 2]>,
+        /// With `between`, keep that the second's output has more instructions.
+        grows: Option<bool>,
+        /// With `between`, keep that this regular expression matches in only one's output.
+        r#match: Option<String>,
+    }
+}
+
+request! {
+    #[derive(ToSchema)]
+    #[serde(deny_unknown_fields)]
+    NewChecks {
+        /// A bundle's id.
+        pub bundle: String,
+        /// The toolchain whose output the checks expect. By default the newest.
+        toolchain: Option<String>,
     }
 }
 
@@ -166,8 +186,9 @@ impl NewBisection {
             good: self.good.clone(),
             bad: self.bad.clone(),
             spot: spot(self.toolchain.as_ref(), &self.rocm)?,
-            repository: None,
+
             any_failure: self.any_failure.unwrap_or_default(),
+            output: self.output.unwrap_or_default(),
         }))
     }
 }
@@ -175,10 +196,21 @@ impl NewBisection {
 impl NewReduction {
     fn goal(&self) -> Result<Goal, Problem> {
         let most = Goal::REDUCTION_TIME.as_secs();
+        let keep = Keep::of(self.grows.unwrap_or_default(), self.r#match.clone());
+        if self.between.is_none() && keep != Keep::Any {
+            return Err(Problem::invalid("`grows` and `match` need `between`"));
+        }
         Ok(Goal::Reduction {
+            between: self.between.clone().map(|pair| (pair, keep)),
             spot: spot(self.toolchain.as_ref(), &self.rocm)?,
             time: Duration::from_secs(at_most("max_time", self.max_time, most)?.unwrap_or(most)),
         })
+    }
+}
+
+impl NewChecks {
+    fn goal(&self) -> Result<Goal, Problem> {
+        Ok(Goal::Checks(spot(self.toolchain.as_ref(), &None)?))
     }
 }
 

@@ -8,11 +8,11 @@ use repro_model::Outcome;
 
 use super::access::{Client, Writer};
 use super::body::Small;
-use super::jobs::{BisectionJob, ReductionJob, Reply, RunJob, Wait};
-use super::requests::{CaptureQuery, DiffQuery, NewBisection, NewReduction, NewRun};
+use super::jobs::{BisectionJob, ChecksJob, ReductionJob, Reply, RunJob, Wait};
+use super::requests::{CaptureQuery, DiffQuery, NewBisection, NewChecks, NewReduction, NewRun};
 use super::{App, Problem, Room};
 use crate::storage::{JobRecord, Submitted};
-use crate::task::{Kind, Request};
+use crate::task::{Kind, Order, Request};
 
 /// Run a bundle on toolchains and ROCm layouts
 #[utoipa::path(post, path = "/runs", params(Wait), request_body = NewRun, responses(
@@ -26,7 +26,7 @@ pub async fn create_run(
     reply: Reply,
     Small(new): Small<NewRun>,
 ) -> Result<Response, Problem> {
-    let request = request(&app, &new.bundle, new.plan(app.options.limits)?).await?;
+    let request = request(&app, &client, &new.bundle, new.plan(app.options.limits)?).await?;
     let job = submit(&app, &client, &request).await?;
     reply.send(Kind::Run, job).await
 }
@@ -43,12 +43,12 @@ pub async fn create_bisection(
     reply: Reply,
     Small(new): Small<NewBisection>,
 ) -> Result<Response, Problem> {
-    let request = request(&app, &new.bundle, new.plan(app.options.limits)?).await?;
+    let request = request(&app, &client, &new.bundle, new.plan(app.options.limits)?).await?;
     let job = submit(&app, &client, &request).await?;
     reply.send(Kind::Bisection, job).await
 }
 
-/// Shrink the IR or MIR of a crash, and store it as a new bundle
+/// Shrink a test, and store it as a new bundle
 #[utoipa::path(post, path = "/reductions", params(Wait), request_body = NewReduction, responses(
     (status = 200, description = "It has ended.",
         content((ReductionJob = "application/json"), (String = "text/markdown"))),
@@ -60,9 +60,27 @@ pub async fn create_reduction(
     reply: Reply,
     Small(new): Small<NewReduction>,
 ) -> Result<Response, Problem> {
-    let request = request(&app, &new.bundle, new.plan(app.options.limits)?).await?;
+    let request = request(&app, &client, &new.bundle, new.plan(app.options.limits)?).await?;
     let job = submit(&app, &client, &request).await?;
     reply.send(Kind::Reduction, job).await
+}
+
+/// Write fresh CHECK lines into a bundle's test, and store it as a new bundle
+#[utoipa::path(post, path = "/checks", params(Wait), request_body = NewChecks, responses(
+    (status = 200, description = "It has ended.",
+        content((ChecksJob = "application/json"), (String = "text/markdown"))),
+    (status = 202, description = "It is queued or running.",
+        content((ChecksJob = "application/json"), (String = "text/markdown")))))]
+pub async fn create_checks(
+    State(app): State<App>,
+    Writer(client): Writer,
+    reply: Reply,
+    Small(new): Small<NewChecks>,
+) -> Result<Response, Problem> {
+    let request = request(&app, &client, &new.bundle, new.plan(app.options.limits)?).await?;
+    reply
+        .send(Kind::Checks, submit(&app, &client, &request).await?)
+        .await
 }
 
 /// Compare a bundle's outputs in two places
@@ -81,7 +99,7 @@ pub async fn get_diff(
     Query(query): Query<DiffQuery>,
 ) -> Result<Response, Problem> {
     client.charge(&app)?;
-    let request = request(&app, &id, query.plan(app.options.limits)?).await?;
+    let request = request(&app, &client, &id, query.plan(app.options.limits)?).await?;
     check_readable(&app, &client, &request).await?;
     let job = submit(&app, &client, &request).await?;
     reply.send_result(Kind::Diff, job).await
@@ -103,14 +121,14 @@ pub async fn get_capture(
     Query(query): Query<CaptureQuery>,
 ) -> Result<Response, Problem> {
     client.charge(&app)?;
-    let request = request(&app, &id, query.plan(app.options.limits)?).await?;
+    let request = request(&app, &client, &id, query.plan(app.options.limits)?).await?;
     check_readable(&app, &client, &request).await?;
     let job = submit(&app, &client, &request).await?;
     reply.send_result(Kind::Capture, job).await
 }
 
 /// Refuses at once what a worker would refuse later.
-async fn request(app: &App, bundle: &str, plan: Plan) -> Result<Request, Problem> {
+async fn request(app: &App, client: &Client, bundle: &str, plan: Plan) -> Result<Request, Problem> {
     if !crate::id::is_valid(bundle) {
         return Err(Problem::not_found("bundle"));
     }
@@ -119,26 +137,28 @@ async fn request(app: &App, bundle: &str, plan: Plan) -> Result<Request, Problem
         let test = Room::enter(app).await.load(bundle).await?.test();
         plan.check(&test).map_err(crate::Error::from)?;
     }
-    Ok(Request::new(bundle.to_owned(), plan))
+    let order = Order::Plan(plan);
+    client.check_order(&order)?;
+    Ok(Request::new(bundle.to_owned(), order))
 }
 
 /// A client that may not write can look closer only where a plain run has been.
 async fn check_readable(app: &App, client: &Client, request: &Request) -> Result<(), Problem> {
-    let Err(refusal) = client.check_token(app) else {
+    let (Err(refusal), Order::Plan(plan)) = (client.check_token(app), &request.order) else {
         return Ok(());
     };
     let plain = Conditions {
         limits: app.options.limits,
         ..Conditions::default()
     };
-    let mut is_covered = request.plan.conditions == plain && !request.plan.gives_layouts();
-    for place in request.plan.work.places() {
+    let mut is_covered = plan.conditions == plain && !plan.gives_layouts();
+    for place in plan.work.places() {
         is_covered = is_covered && app.storage.has_cell(&request.bundle, place).await?;
     }
     is_covered.then_some(()).ok_or(refusal)
 }
 
-async fn submit(app: &App, client: &Client, request: &Request) -> Result<JobRecord, Problem> {
+pub async fn submit(app: &App, client: &Client, request: &Request) -> Result<JobRecord, Problem> {
     if let Some(job) = app.storage.finished_job(request).await? {
         return Ok(job);
     }

@@ -160,6 +160,7 @@ fn migrator() -> Migrator {
     let files = [
         ("start", include_str!("../../migrations/0001_start.sql")),
         ("budgets", include_str!("../../migrations/0002_budgets.sql")),
+        ("builds", include_str!("../../migrations/0003_builds.sql")),
     ];
     let migrations = (1..).zip(files).map(|(version, (name, sql))| {
         Migration::new(

@@ -82,8 +82,8 @@ impl Storage {
         // The update also locks an equal task, so that it is not cancelled while this job joins.
         let sql = "INSERT INTO tasks
                 (id, fingerprint, bundle, kind, client, request, time_limit, memory_limit, size,
-                    state, created, turn)
-            VALUES ($1, $2, $3, $4, $5, $6, $8, $9, octet_length($6) + $10, 'queued', {now}, 1 + COALESCE(
+                    needs, state, created, turn)
+            VALUES ($1, $2, $3, $4, $5, $6, $8, $9, octet_length($6) + $10, $11, 'queued', {now}, 1 + COALESCE(
                 (SELECT MAX(turn) FROM tasks WHERE {open} AND client = $5),
                 (SELECT MIN(turn) FROM tasks WHERE {open} AND state = 'queued' AND is_long = 0),
                 0))
@@ -94,13 +94,14 @@ impl Storage {
             .bind(&new_task)
             .bind(request.fingerprint())
             .bind(&request.bundle)
-            .bind(request.kind().as_str())
+            .bind(request.order.kind().as_str())
             .bind(client)
             .bind(serde_json::to_string(request)?)
             .bind(&job)
-            .bind(milliseconds(request.plan.conditions.limits.time))
-            .bind(request.plan.conditions.limits.memory as i64)
-            .bind(JOB_SIZE);
+            .bind(milliseconds(request.order.limits().time))
+            .bind(request.order.limits().memory as i64)
+            .bind(JOB_SIZE)
+            .bind(request.order.need() as i64);
         let record = match insert.fetch_all(&mut *transaction).await {
             Err(sqlx::Error::Database(error)) if error.is_foreign_key_violation() => {
                 return Ok(Submitted::NoBundle);

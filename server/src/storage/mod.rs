@@ -5,6 +5,7 @@ mod bundles;
 mod database;
 mod deletion;
 mod expiry;
+mod history;
 mod jobs;
 mod queue;
 mod tokens;
@@ -20,6 +21,7 @@ use self::database::Database;
 pub use self::expiry::Retention;
 pub(crate) use self::jobs::{JobRecord, State, Submitted, Watcher};
 pub(crate) use self::queue::{Lease, Wanted};
+pub use self::tokens::Token;
 use crate::Result;
 
 /// Where the state is. What is not named is kept under `server/` in the home.

@@ -9,7 +9,7 @@ use sqlx::Row;
 use super::Storage;
 use super::database::{Query, milliseconds, storable};
 use crate::Result;
-use crate::task::Finished;
+use crate::task::{Finished, Need};
 
 /// How often a task may lose its worker before it is taken for the cause.
 const MAX_ATTEMPTS: i64 = 5;
@@ -31,6 +31,8 @@ pub struct Wanted {
     pub suspect: bool,
     /// The most that it allows a test.
     pub limits: Limits,
+    /// The least and the most that a task may need.
+    pub needs: [Need; 2],
 }
 
 impl Storage {
@@ -40,7 +42,7 @@ impl Storage {
             WHERE id = (
                 SELECT id FROM tasks WHERE {open} AND state = 'queued'
                     AND is_long <= $3 AND (attempts = 0 OR $4 = 1)
-                    AND time_limit <= $5 AND memory_limit <= $6
+                    AND time_limit <= $5 AND memory_limit <= $6 AND needs BETWEEN $7 AND $8
                 ORDER BY turn, created LIMIT 1 {skip_locked})
             RETURNING lease, id, bundle, request, is_long, attempts";
         let update = self
@@ -51,7 +53,9 @@ impl Storage {
             .bind(i64::from(wanted.long))
             .bind(i64::from(wanted.suspect))
             .bind(milliseconds(wanted.limits.time))
-            .bind(wanted.limits.memory as i64);
+            .bind(wanted.limits.memory as i64)
+            .bind(wanted.needs[0] as i64)
+            .bind(wanted.needs[1] as i64);
         // SQLite commits after the last row, so all must be fetched.
         let rows = update.fetch_all(&self.database.writer).await?;
         Ok(rows.first().map(|row| Lease {
@@ -112,7 +116,7 @@ impl Storage {
     /// Whether a task that may be short, and is within `limits`, has been waiting for `patience`.
     pub(crate) async fn has_waiting(&self, limits: &Limits, patience: Duration) -> Result<bool> {
         let sql = "SELECT id FROM tasks WHERE {open} AND state = 'queued'
-            AND is_long = 0 AND attempts = 0 AND created < {now} - $1
+            AND needs = 0 AND is_long = 0 AND attempts = 0 AND created < {now} - $1
             AND time_limit <= $2 AND memory_limit <= $3 LIMIT 1";
         let select = self.database.query(sql).bind(milliseconds(patience));
         let select = select
@@ -122,6 +126,26 @@ impl Storage {
             .fetch_optional(&self.database.reader)
             .await?
             .is_some())
+    }
+
+    pub(crate) async fn has_queued(&self, need: Need) -> Result<bool> {
+        let sql = "SELECT id FROM tasks WHERE {open} AND state = 'queued' AND needs = $1 LIMIT 1";
+        let select = self.database.query(sql).bind(need as i64);
+        Ok(select
+            .fetch_optional(&self.database.reader)
+            .await?
+            .is_some())
+    }
+
+    /// A need of tasks that have been waiting for `patience` while no worker runs one of their kind.
+    pub(crate) async fn unmet_need(&self, patience: Duration) -> Result<Option<Need>> {
+        let sql = "SELECT COALESCE(MAX(needs), 0) FROM tasks WHERE {open} AND created < {now} - $1
+            AND needs NOT IN (SELECT needs FROM tasks WHERE {open} AND state = 'running')";
+        let select = self.database.query(sql).bind(milliseconds(patience));
+        let need: i64 = select.fetch_one(&self.database.reader).await?.get(0);
+        Ok([Need::Checkout, Need::Builder]
+            .into_iter()
+            .find(|it| *it as i64 == need))
     }
 
     /// The limits that a worker would need for all queued tasks, if `limits` are too low for some.

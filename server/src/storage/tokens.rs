@@ -3,16 +3,24 @@
 use std::io;
 
 use sqlx::Row;
+use sqlx::any::AnyRow;
 
 use super::Storage;
 use crate::{Error, Result, id};
+
+/// What is known of a token, which is not the token itself.
+pub struct Token {
+    pub name: String,
+    /// Whether it may have commits built, which runs their CMake on a worker.
+    pub may_build: bool,
+}
 
 impl Storage {
     /// Makes a token. Only its hash is kept, so `show` is the one chance to see it, and there is no
     /// token unless that succeeds.
     pub async fn create_token(
         &self,
-        name: &str,
+        Token { name, may_build }: &Token,
         show: impl FnOnce(&str) -> io::Result<()>,
     ) -> Result<()> {
         if name.is_empty() || name.len() > 100 || name.contains(char::is_control) {
@@ -20,8 +28,10 @@ impl Storage {
             return Err(Error::Invalid(problem.to_owned()));
         }
         let token = format!("repro_{}{}", id::random(), id::random());
-        let sql = "INSERT INTO tokens (name, hash) VALUES ($1, $2) ON CONFLICT DO NOTHING";
+        let sql =
+            "INSERT INTO tokens (name, hash, may_build) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
         let insert = self.database.query(sql).bind(name).bind(id::hash(&token));
+        let insert = insert.bind(i64::from(*may_build));
         let mut transaction = self.database.writer.begin().await?;
         if insert.execute(&mut *transaction).await?.rows_affected() == 0 {
             return Err(Error::Invalid(format!(
@@ -39,19 +49,30 @@ impl Storage {
         Ok(deleted.rows_affected() > 0)
     }
 
-    pub async fn token_names(&self) -> Result<Vec<String>> {
-        let select = self.database.query("SELECT name FROM tokens ORDER BY name");
-        let rows = select.fetch_all(&self.database.reader).await?;
-        Ok(rows.iter().map(|row| row.get(0)).collect())
-    }
-
-    pub(crate) async fn token_name(&self, token: &str) -> Result<Option<String>> {
+    pub async fn tokens(&self) -> Result<Vec<Token>> {
         let select = self
             .database
-            .query("SELECT name FROM tokens WHERE hash = $1");
+            .query("SELECT name, may_build FROM tokens ORDER BY name");
+        let rows = select.fetch_all(&self.database.reader).await?;
+        Ok(rows.iter().map(Token::read).collect())
+    }
+
+    pub(crate) async fn token(&self, token: &str) -> Result<Option<Token>> {
+        let select = self
+            .database
+            .query("SELECT name, may_build FROM tokens WHERE hash = $1");
         let row = select
             .bind(id::hash(token))
             .fetch_optional(&self.database.reader);
-        Ok(row.await?.map(|row| row.get(0)))
+        Ok(row.await?.as_ref().map(Token::read))
+    }
+}
+
+impl Token {
+    fn read(row: &AnyRow) -> Self {
+        Self {
+            name: row.get(0),
+            may_build: row.get::<i64, _>(1) > 0,
+        }
     }
 }

@@ -3,7 +3,9 @@
 use std::fmt::Display;
 
 use repro_compare::plan::{Answer, Conditions, LayoutChoice, PlanError, Resolved, Work};
+use repro_import::ImportError;
 use repro_runner::{Bundle, RunError};
+use repro_triage::Triage;
 use serde::Serialize;
 
 const MAX_RESULT: usize = 64 << 20;
@@ -32,24 +34,38 @@ pub struct Failure(pub String);
 
 impl Finished {
     pub fn new(bundle: &str, plan: &Resolved, answer: Answer) -> Result<Self, Failure> {
-        let result = json(&answer);
-        if result.len() > MAX_RESULT {
-            return Err(Failure(format!(
-                "the result is larger than {} MiB; ask for less, or download the bundle and run it",
-                MAX_RESULT >> 20
-            )));
-        }
         Ok(Self {
-            result,
+            result: within_limit(&answer)?,
             report: answer.markdown(&plan.command(bundle)),
             is_repeatable: answer.is_repeatable() && !plan.conditions.no_cache,
             cells: cells(plan, &answer),
             bundle: match answer {
                 Answer::Reduction(reduced) => Some(reduced.bundle),
+                Answer::Checks(checked) => Some(checked.bundle),
                 _ => None,
             },
         })
     }
+
+    pub fn of_triage(triage: &Triage) -> Result<Self, Failure> {
+        Ok(Self {
+            result: within_limit(triage)?,
+            report: triage.markdown(&triage.command()),
+            is_repeatable: false,
+            cells: Vec::new(),
+            bundle: None,
+        })
+    }
+}
+
+fn within_limit(answer: &impl Serialize) -> Result<String, Failure> {
+    let result = Some(json(answer)).filter(|result| result.len() <= MAX_RESULT);
+    result.ok_or_else(|| {
+        Failure(format!(
+            "the result is larger than {} MiB; ask for less, or download the bundle and run it",
+            MAX_RESULT >> 20
+        ))
+    })
 }
 
 /// What the bundle's page shows to all its readers, so only what a plain run gave.
@@ -103,11 +119,29 @@ impl Failure {
             PlanError::Toolchain(repro_toolchain::Error::NoMatch { spec, .. }) => {
                 format!("the worker has no toolchain {spec}").into()
             }
+            PlanError::Git(repro_git::Error::NoCommit { revision, .. }) => {
+                format!("the worker's checkout has no commit {revision:?}").into()
+            }
+            PlanError::Git(_) => {
+                tracing::error!("{error}");
+                "the worker cannot read its checkout or its remote; its log has the cause".into()
+            }
+            PlanError::Toolchain(repro_toolchain::Error::Cancelled) => error.into(),
             PlanError::Toolchain(_) | PlanError::Run(RunError::Sandbox(_)) => {
                 tracing::error!("{error}");
                 "a toolchain cannot be used on this server; its log has the cause".into()
             }
             _ => error.into(),
+        }
+    }
+
+    pub fn of_triage(error: repro_triage::Error) -> Self {
+        use repro_triage::Error::{Import, Plan, Run};
+        match error {
+            Plan(error) => Self::of(error),
+            Run(error) => Self::of(error.into()),
+            Import(ImportError::Git(error)) => Self::of(error.into()),
+            Import(error) => error.into(),
         }
     }
 }

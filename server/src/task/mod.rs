@@ -4,4 +4,4 @@ mod finished;
 mod request;
 
 pub use finished::{Failure, Finished, json, with_link};
-pub use request::{Kind, Request};
+pub use request::{Kind, Need, Order, Request, TriageOrder};

@@ -5,24 +5,28 @@
 //! long; the outcome cache keeps what it had finished.
 
 mod capacity;
+mod execute;
+mod follow;
+mod news;
 
-use std::any::Any;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
-use repro_compare::plan::{Event, Executor, Shelf};
-use repro_runner::{Bundle, Cache, RunOptions};
+use repro_compare::plan::{Checkout, Shelf};
+use repro_runner::Cache;
 use repro_sandbox::{Cancel, Limits};
 use repro_toolchain::{Home, Store};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, interval_at, sleep};
 
 pub use self::capacity::Capacity;
+use self::execute::Attempt;
+pub use self::follow::Follow;
+use self::follow::Follower;
+use self::news::News;
 use crate::storage::{Lease, Wanted};
-use crate::task::{Failure, Finished, Request, json};
+use crate::task::{Failure, Need};
 use crate::{Error, Result, Shutdown, Storage};
 
 /// How often a running task's events are stored, and its lease looked at.
@@ -40,6 +44,18 @@ pub struct WorkerOptions {
     pub limits: Limits,
     /// How long after a worker's last sign of life its tasks go to another.
     pub lease: Duration,
+    /// Where a triage finds its tests, and a builder its commits.
+    pub checkout: Option<Checkout>,
+    pub role: Role,
+}
+
+/// Builds have a queue of their own, so that other jobs never wait behind one.
+#[derive(Clone, Debug)]
+pub enum Role {
+    /// Takes every job that builds nothing.
+    Runner,
+    /// Takes the others.
+    Builder(Option<Follow>),
 }
 
 pub struct Worker {
@@ -79,6 +95,10 @@ impl Worker {
         let pools: Result<Vec<_>, _> = pools.collect();
         let mut idle = pools.map_err(Error::io("start threads"))?;
         let (worker, mut running) = (Arc::new(self), JoinSet::new());
+        let mut follower = match &worker.options.role {
+            Role::Builder(follow) => follow.clone().map(Follower::new),
+            Role::Runner => None,
+        };
         let chores = tokio::spawn(worker.clone().do_chores());
         while !shutdown.is_cancelled() {
             if !idle.is_empty()
@@ -97,6 +117,10 @@ impl Worker {
                     pool
                 });
                 continue;
+            } else if let (Some(follower), Some(pool)) = (&mut follower, idle.last())
+                && follower.due <= Instant::now()
+            {
+                follower.step(&worker, pool, &shutdown).await;
             }
             tokio::select! {
                 Some(pool) = running.join_next() => idle.push(pool?),
@@ -111,7 +135,7 @@ impl Worker {
 
     /// Takes back lost workers' tasks, follows deletions, and tells of tasks that it has to leave.
     async fn do_chores(self: Arc<Self>) {
-        let (storage, mut told) = (&self.storage, None);
+        let (storage, mut told, mut unmet) = (&self.storage, None, None);
         loop {
             logged(storage.recover().await);
             logged(storage.follow_deletions(&self.home).await);
@@ -124,6 +148,16 @@ impl Worker {
                     "some jobs wait for a worker with --timeout {seconds} --max-memory {mebibytes}"
                 );
             }
+            if let Some(need) = logged(storage.unmet_need(self.options.lease).await).flatten()
+                && unmet.replace(need) != Some(need)
+            {
+                let flags = if need == Need::Builder {
+                    "--build --source"
+                } else {
+                    "--source"
+                };
+                tracing::warn!("some jobs wait for a worker with {flags} DIR");
+            }
             sleep(CHORES.min(self.options.lease / 4)).await;
         }
     }
@@ -135,6 +169,11 @@ impl Worker {
             long: long.is_some(),
             suspect: suspect.is_some(),
             limits: self.options.limits,
+            needs: match (&self.options.role, &self.options.checkout) {
+                (Role::Builder(_), _) => [Need::Builder; 2],
+                (Role::Runner, Some(_)) => [Need::Nothing, Need::Checkout],
+                (Role::Runner, None) => [Need::Nothing; 2],
+            },
         };
         let lease = self.storage.claim(wanted, self.options.lease);
         Ok(lease.await?.map(|lease| {
@@ -155,7 +194,13 @@ impl Worker {
     ) {
         let (cancel, started) = (Cancel::default(), Instant::now());
         let (events, pending) = mpsc::unbounded_channel();
-        let mut work = std::pin::pin!(self.work(lease, pool, cancel.clone(), events));
+        let attempt = Attempt {
+            worker: self,
+            pool,
+            cancel: cancel.clone(),
+            news: Arc::new(News::new(events)),
+        };
+        let mut work = std::pin::pin!(self.work(lease, &attempt));
         tokio::select! {
             () = &mut work => return,
             () = self.supervise(lease, &mut permits, pending, started) => {}
@@ -175,82 +220,15 @@ impl Worker {
     }
 
     /// Runs the task and stores how it ended. If that cannot be stored, the lease runs out.
-    async fn work(
-        self: &Arc<Self>,
-        lease: &Lease,
-        pool: &rayon::ThreadPool,
-        cancel: Cancel,
-        events: mpsc::UnboundedSender<String>,
-    ) {
-        logged(
-            match self.execute(lease, pool, cancel.clone(), events).await {
-                Ok(finished) => self.storage.finish(lease, &finished).await,
-                Err(_) if cancel.is_cancelled() => Ok(()),
-                Err(Failure(cause)) => {
-                    tracing::warn!("a task failed: {cause:?}");
-                    self.storage.fail(lease, &cause).await
-                }
-            },
-        );
-    }
-
-    async fn execute(
-        self: &Arc<Self>,
-        lease: &Lease,
-        pool: &rayon::ThreadPool,
-        cancel: Cancel,
-        events: mpsc::UnboundedSender<String>,
-    ) -> Result<Finished, Failure> {
-        let request = Request::parse(&lease.request)?;
-        let bundle = match self.storage.bundle_bytes(&lease.bundle).await {
-            Err(error @ Error::LostBundle) => return Err(error.into()),
-            read => {
-                logged(read).ok_or("the worker cannot read the bundle; its log has the cause")?
+    async fn work(&self, lease: &Lease, attempt: &Attempt<'_>) {
+        logged(match attempt.execute(lease).await {
+            Ok(finished) => self.storage.finish(lease, &finished).await,
+            Err(_) if attempt.cancel.is_cancelled() => Ok(()),
+            Err(Failure(cause)) => {
+                tracing::warn!("a task failed: {cause:?}");
+                self.storage.fail(lease, &cause).await
             }
-        };
-        let bundle = bundle.ok_or("the bundle was deleted")?;
-        let options = RunOptions {
-            cache: Some(self.cache.clone()),
-            cancel,
-            ..RunOptions::default()
-        };
-        let (started, time_limit) = (Instant::now(), request.plan.conditions.limits.time);
-        let (worker, (sender, receiver)) = (self.clone(), oneshot::channel());
-        let lines = AtomicUsize::new(0);
-        pool.spawn(move || {
-            let ended = catch_unwind(AssertUnwindSafe(|| {
-                let executor = Executor {
-                    test: &Bundle::from_bytes(&bundle)?.test(),
-                    shelf: &worker.shelf,
-                    enough: options.cancel.child(),
-                    options,
-                    on_event: Arc::new(move |event| match event {
-                        Event::Cell(outcome) => drop(events.send(json(outcome))),
-                        Event::Probe(probe) => drop(events.send(json(probe))),
-                        // There can be a hundred attempts in a second.
-                        Event::Reducing(progress)
-                            if lines.swap(progress.lines, Relaxed) != progress.lines =>
-                        {
-                            drop(events.send(json(&progress)))
-                        }
-                        _ => {}
-                    }),
-                };
-                let answer = executor.execute(&request.plan).map_err(Failure::of)?;
-                Finished::new(&request.bundle, &request.plan, answer)
-            }));
-            let _ = sender.send(ended.unwrap_or_else(|panic| Err(crash(&*panic))));
         });
-        let mut finished = receiver.await??;
-        if let Some(bundle) = finished.bundle.take() {
-            let stored = logged(self.storage.put_bundle(bundle).await);
-            stored.ok_or("the worker cannot store the new bundle; its log has the cause")?;
-        }
-        // Diffs and searches make runs that their results do not list. If there was time for one of
-        // those to time out, the result may depend on this host.
-        finished.is_repeatable &=
-            started.elapsed() * (pool.current_num_threads() as u32) < time_limit;
-        Ok(finished)
     }
 
     /// Keeps the lease and stores events. Returns when the task should stop.
@@ -288,12 +266,6 @@ impl Worker {
             }
         }
     }
-}
-
-fn crash(panic: &(dyn Any + Send)) -> Failure {
-    let formatted = panic.downcast_ref::<String>().map(String::as_str);
-    let message = formatted.or(panic.downcast_ref().copied()).unwrap_or("");
-    Failure(format!("repro crashed; please report this: {message}"))
 }
 
 /// A worker outlives a database that is away for a while.

@@ -35,8 +35,10 @@ pub fn configure_guest(
             .iter()
             .map(|wrap| format!("-Wl,--wrap={wrap}")),
     );
+    let system = workshop.sysroot.join("lib/wasm32-wasip1");
     link.extend([
-        text(workshop.sysroot.join("lib/wasm32-wasip1/crt1-command.o")),
+        format!("-L{}", text(&system)),
+        text(system.join("crt1-command.o")),
         text(&layer),
     ]);
     link.extend(flags::libraries(workshop).map(text));

@@ -1,6 +1,5 @@
 //! Fetches a release's source with apt, through a private sources list that needs no root.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -81,7 +80,7 @@ fn find(folder: &Path, package: &str) -> Result<Option<(PathBuf, String)>> {
 }
 
 fn download(folder: &Path, package: &str) -> Result<(PathBuf, String)> {
-    let sites = sites();
+    let sites = crate::apt::sites();
     let advice = match LIBRARIES.contains(&package) {
         true => "; name the tools, since only `all` needs it".to_owned(),
         false => format!("; {ADVICE}"),
@@ -128,23 +127,6 @@ fn download(folder: &Path, package: &str) -> Result<(PathBuf, String)> {
     Err(Error::Request(format!(
         "cannot get Debian's {package}{advice}\n{cause}"
     )))
-}
-
-/// The addresses and suites of Debian that this machine's apt is set up for.
-fn sites() -> BTreeSet<(String, String)> {
-    let arguments = [
-        "indextargets",
-        "--no-release-info",
-        "--format",
-        "$(REPO_URI) $(RELEASE)",
-    ];
-    let listing = host::output(Command::new("apt-get").args(arguments)).unwrap_or_default();
-    (listing.lines().filter_map(|line| line.split_once(' ')))
-        .filter(|(address, _)| {
-            address.ends_with("/debian/") || address.ends_with("/debian-security/")
-        })
-        .map(|(address, suite)| (address.to_owned(), suite.to_owned()))
-        .collect()
 }
 
 fn apt(stage: &Path) -> Command {

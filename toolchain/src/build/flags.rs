@@ -14,10 +14,6 @@ const CODE: &str = "--target=wasm32-wasip1 -msimd128 -mno-bulk-memory -mno-bulk-
 const DEFINES: &str = "-D_WASI_EMULATED_SIGNAL -D_WASI_EMULATED_MMAN -D_WASI_EMULATED_GETPID \
     -D_GNU_SOURCE -DCLANG_BUILD_STATIC";
 
-/// The stack comes first so that the sandbox can protect address 0. Backtraces need the names.
-pub const LINK: &str = "--no-entry --stack-first -z stack-size=8388608 --max-memory=4294967296 \
-    --allow-multiple-definition --compress-relocations --strip-debug --keep-section=name";
-
 /// What `--lto` adds to each compile. Calls of a virtual function that no class overrides become
 /// direct. libc++ is already compiled, so the linker cannot know what overrides its classes.
 const LTO: &str = "-flto=thin -fwhole-program-vtables -fno-split-lto-unit \

@@ -15,10 +15,12 @@ mod pipeline;
 mod precompiled;
 mod release_tests;
 mod request;
+mod reuse;
 mod smoke;
 mod source;
 mod tree;
 mod workshop;
 
+pub use pipeline::check_builder;
 pub use release_tests::release_tests;
 pub use request::{Origin, Request, Variant};

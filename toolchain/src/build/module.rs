@@ -14,6 +14,7 @@ use super::graph::{Compilation, Graph};
 use super::ninja::{Edge, NinjaFile, OUT, compile_line, shell_line};
 use super::precompiled;
 use super::workshop::{GUEST, Workshop};
+use crate::link::Inputs;
 use crate::{Error, Result, files};
 
 /// How the names of the libraries start that are all part of one tool, and have its options.
@@ -30,14 +31,6 @@ pub struct Linkage<'a> {
     members: BTreeSet<String>,
     lto: bool,
     compression: Option<Compression>,
-}
-
-/// What the linker is given, in order.
-pub struct Inputs {
-    pub objects: Vec<PathBuf>,
-    /// Linked only if something refers to them.
-    pub members: Vec<PathBuf>,
-    pub wraps: BTreeSet<String>,
 }
 
 struct Tool {
@@ -358,25 +351,6 @@ impl<'a> Linkage<'a> {
         }
         table += &format!("static const struct tool tools[] = {{\n{rows}  {{0}}}};\n");
         files::update(&workshop.wasm().join(OUT).join("tools.inc"), table)
-    }
-}
-
-impl Inputs {
-    /// The guest's objects come first, so that their definitions win over wasi-libc's.
-    pub fn arguments(&self) -> Vec<String> {
-        let (archives, members): (Vec<_>, Vec<_>) = self
-            .members
-            .iter()
-            .map(text)
-            .partition(|file| file.ends_with(".a"));
-        let mut arguments = Vec::from_iter(flags::words(flags::LINK));
-        arguments.extend(self.wraps.iter().map(|name| format!("--wrap={name}")));
-        arguments.extend(self.objects.iter().map(text));
-        arguments.push("--start-lib".to_owned());
-        arguments.extend(members);
-        arguments.push("--end-lib".to_owned());
-        arguments.extend(archives);
-        arguments
     }
 }
 

@@ -10,11 +10,12 @@ use repro_sandbox::manifest::{Abi, Manifest, Module};
 use super::compression::{Compression, FEATURES};
 use super::graph::Graph;
 use super::jail::Jail;
-use super::module::{Inputs, Linkage};
+use super::module::Linkage;
 use super::source::{Sources, Version};
 use super::workshop::{KEY_LENGTH, Workshop};
-use super::{Origin, Request, Variant, cmake, debian, flags, smoke};
+use super::{Origin, Request, cmake, debian, flags, smoke};
 use crate::host::Compilers;
+use crate::link::Inputs;
 use crate::progress::begin;
 use crate::tools::{ALIASES, ALL_TOOLS, program_of};
 use crate::yowasp::{Package, Yowasp};
@@ -40,47 +41,24 @@ impl Store {
     /// The build folder is kept, one for each source and variant, so the next commit costs only what
     /// changed. [`Error::DoesNotCompile`] and [`Error::SmokeTest`] blame the source; no other does.
     pub fn build(&self, request: &Request, report: Report) -> Result<Manifest> {
-        match self.already_built(request, report)? {
+        match self.reuse(request, report)? {
             Some(manifest) => Ok(manifest),
             None => self.stage(request, report)?.install(self),
         }
     }
 
-    /// Deletes build folders and downloaded sources, apart from those in use, and the native code
-    /// of other releases of this program. Toolchains stay.
+    /// Deletes build folders and downloaded sources, apart from those in use, stored commits, and
+    /// the native code of other releases of this program. Toolchains stay.
     pub fn clean(&self) -> Result<()> {
         Workshop::trim(self.home(), 0)?;
         download::trim(self.home(), 0);
+        self.commits().clear()?;
         for manifest in self.installed()? {
             if let Some(folder) = self.folder(&manifest.name) {
                 Toolchain::open(&folder, &self.home().compiled())?.remove_stale_code()?;
             }
         }
         debian::clean(self.home())
-    }
-
-    /// A commit never changes, so an installed toolchain of it that has all that is asked for will do.
-    fn already_built(&self, request: &Request, report: Report) -> Result<Option<Manifest>> {
-        let is_explicit = !request.tools.is_empty() && !request.targets.is_empty();
-        if !matches!(request.origin, Origin::Commit { .. })
-            || !is_explicit
-            || request.name.is_some()
-            || request.lto
-        {
-            return Ok(None);
-        }
-        let commit = Sources::locate(&request.origin, self.home(), report)?
-            .record
-            .commit;
-        Ok(self.installed()?.into_iter().find(|built| {
-            (built.source.commit == commit && !built.source.modified)
-                && Variant::of(built) == request.variant
-                && request.tools.iter().all(|tool| built.has_tool(tool))
-                && request
-                    .targets
-                    .iter()
-                    .all(|target| built.targets.contains(target))
-        }))
     }
 
     pub(crate) fn stage<'a>(&self, request: &Request, report: Report<'a>) -> Result<Staged<'a>> {
@@ -93,10 +71,7 @@ impl Store {
         yowasp.fetch(report)?;
         let key = &files::sha256_of_bytes(flags::text(&source.path))[..KEY_LENGTH];
         let lto = if request.lto { "-lto" } else { "" };
-        // What a stranger's build left behind is never run outside a jail.
-        let jailed = if request.jailed { "-jailed" } else { "" };
-        let folder =
-            (self.home().builds()).join(format!("{key}{}{lto}{jailed}", request.variant.suffix()));
+        let folder = (self.home().builds()).join(format!("{key}{}{lto}", request.variant.suffix()));
         let workshop = Workshop::enter(folder, compilers, yowasp.sysroot(), request, report)?;
         Workshop::trim(self.home(), BUILDS_BUDGET)?;
 
@@ -173,12 +148,14 @@ impl Store {
                 &folder.join(pack::ROOT).join("lib/clang"),
             )?;
         }
+        let is_stored = matches!(request.origin, Origin::Commit { .. })
+            && !request.lto
+            && request.name.is_none();
         Ok(Staged {
             folder,
             manifest,
             workshop,
-            inputs: (matches!(request.origin, Origin::Commit { .. }) && !request.lto)
-                .then_some(inputs),
+            inputs: is_stored.then_some(inputs),
         })
     }
 
@@ -203,15 +180,22 @@ impl Store {
 
 impl Staged<'_> {
     pub fn install(self, store: &Store) -> Result<Manifest> {
-        let json = serde_json::to_string_pretty(&self.manifest).expect("a manifest is plain data");
-        files::update(&self.folder.join(Manifest::FILE_NAME), json + "\n")?;
+        pack::write_manifest(&self.folder, &self.manifest)?;
         smoke::check(&self.folder, store.home(), self.workshop.report)
             .inspect_err(|_| store.remove_unused_code(&self.manifest))?;
-        let _ = self.inputs;
+        if let Some(inputs) = &self.inputs {
+            begin(self.workshop.report, "Storing");
+            (store.commits()).add(&self.manifest, &self.folder, inputs, store.commits_budget)?;
+        }
         store.adopt(&self.manifest.name, &self.folder)?;
         files::remove_folder(&self.folder)?;
         Ok(self.manifest)
     }
+}
+
+/// Fails if this machine lacks a program for building strangers' commits.
+pub fn check_builder() -> Result<()> {
+    Compilers::find(&[Jail::NEEDS]).map(drop)
 }
 
 fn check(request: &Request) -> Result<()> {
@@ -329,6 +313,8 @@ fn projects(tools: &[Vec<String>], source: &Path) -> Vec<&'static str> {
         tool.starts_with(project) || source.join(project).join("tools").join(tool).is_dir()
     };
     let mut projects = vec!["clang", "lld"];
-    projects.retain(|project| tools.iter().any(|names| holds(project, &names[0])));
+    projects.retain(|project| {
+        source.join(project).is_dir() && tools.iter().any(|names| holds(project, &names[0]))
+    });
     projects
 }

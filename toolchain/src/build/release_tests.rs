@@ -18,7 +18,8 @@ pub fn release_tests(home: &Home, release: &str, report: Report) -> Result<PathB
     name.push(archive.file_stem().unwrap_or_default());
     let folder = archive.with_file_name(name).with_extension("");
     let _lock = files::lock(archive.parent().unwrap_or(&archive))?;
-    if !folder.exists() {
+    if !folder.join("llvm/utils").exists() {
+        files::remove_folder(&folder)?;
         begin(report, &format!("Unpacking the tests of LLVM {release}"));
         let partial = archive.with_file_name("tests-partial");
         files::renew_folder(&partial)?;
@@ -29,7 +30,8 @@ pub fn release_tests(home: &Home, release: &str, report: Report) -> Result<PathB
     Ok(folder)
 }
 
-/// Unpacks the tests, and the files that make a checkout with a version. Gives the top folder's name.
+/// Unpacks the tests, the scripts that write their checks, and the files that make a checkout with
+/// a version. Gives the top folder's name.
 fn unpack_tests(archive: File, folder: &Path) -> std::io::Result<PathBuf> {
     let mut top = PathBuf::new();
     for entry in tar::Archive::new(XzDecoder::new_multi_decoder(archive)).entries()? {
@@ -38,6 +40,8 @@ fn unpack_tests(archive: File, folder: &Path) -> std::io::Result<PathBuf> {
         let text = path.to_string_lossy();
         let is_wanted = text.contains("/test/")
             || text.contains("/cmake/Modules/")
+            || text.contains("/llvm/utils/update_")
+            || text.contains("/llvm/utils/UpdateTestChecks/")
             || text.ends_with("/llvm/CMakeLists.txt");
         if is_wanted && entry.unpack_in(folder)? {
             let names = path.components().filter(|part| *part != Component::CurDir);

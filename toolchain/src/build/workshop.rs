@@ -35,6 +35,7 @@ const MACHINE_FAULTS: [&str; 7] = [
 /// How many digits of its source's hash start the name of a build folder.
 pub const KEY_LENGTH: usize = 12;
 const LOCK: &str = "lock";
+const JAILED: &str = "jailed";
 const EXCERPT_LINES: usize = 20;
 
 pub struct Workshop<'a> {
@@ -80,7 +81,12 @@ impl<'a> Workshop<'a> {
             cancel: request.cancel.clone(),
             lock,
         };
-        workshop.jail = request.jailed.then(|| Jail {
+        // What a stranger's build left behind is never run outside a jail.
+        let mark = workshop.folder.join(JAILED);
+        if request.jailed {
+            files::update(&mark, "")?;
+        }
+        workshop.jail = mark.exists().then(|| Jail {
             readable: vec![
                 workshop.source(),
                 workshop.guest(),
@@ -107,7 +113,9 @@ impl<'a> Workshop<'a> {
             if let Ok(lock) = File::open(folder.join(LOCK))
                 && lock.try_lock().is_ok()
             {
-                files::remove_all(files::entries_named(&folder, |name| name != LOCK))?;
+                let is_work = |name: &str| ![LOCK, JAILED].contains(&name);
+                files::remove_all(files::entries_named(&folder, is_work))?;
+                files::remove_file(&folder.join(JAILED))?;
             }
         }
         Ok(())

@@ -20,7 +20,7 @@ use crate::{Amount, Error, Home, Progress, Reporter, Result, files};
 
 #[derive(Clone)]
 pub struct Fetcher {
-    home: Home,
+    pub(super) home: Home,
     reporter: Reporter,
 }
 

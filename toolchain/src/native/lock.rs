@@ -28,6 +28,7 @@ pub struct Shared {
     /// The C library.
     pub system: Packages,
     pub headers: Packages,
+    pub device_libraries: Packages,
     pub python: Packages,
     pub bubblewrap: Packages,
 }

@@ -2,11 +2,13 @@
 
 mod fetcher;
 mod folder;
+mod hip;
 mod lock;
 mod placement;
 mod probe;
 mod release;
 mod shared;
+mod supplies;
 
 pub use fetcher::Fetcher;
 pub use folder::Folder;

@@ -12,7 +12,7 @@ use super::lock::{LOCK, Packages};
 use super::placement::{self, Placement};
 use crate::Result;
 
-pub const OWNERS: [&str; 3] = [SYSTEM, PYTHON, BUBBLEWRAP];
+pub const OWNERS: [&str; 4] = [SYSTEM, super::hip::OWNER, PYTHON, BUBBLEWRAP];
 const SYSTEM: &str = "system";
 const PYTHON: &str = "python";
 const BUBBLEWRAP: &str = "bubblewrap";
@@ -23,24 +23,10 @@ pub fn files(
     parts: &BTreeSet<Part>,
     has_c_library: bool,
 ) -> Result<NativeFiles> {
-    let view = |owner, packages: &[&'static Packages], placement: Placement| {
-        let packages = packages.iter().copied().flatten().collect();
-        fetcher.view(
-            &Recipe {
-                owner,
-                packages,
-                placement,
-            },
-            separate_c_library,
-        )
-    };
+    let view = |owner, packages: &[_], placement| view(fetcher, owner, packages, placement);
     let (shared, mut files) = (&LOCK.shared, NativeFiles::default());
     if parts.contains(&Part::Headers) {
-        let root = view(
-            SYSTEM,
-            &[&shared.system, &shared.headers],
-            placement::system,
-        )?;
+        let root = system_headers(fetcher)?;
         let places = ["lib64", "usr/lib64", "usr/lib", "usr/include", "usr/bin/ld"];
         files
             .mounts
@@ -67,6 +53,32 @@ pub fn files(
         Err(_) => view(BUBBLEWRAP, &[&shared.bubblewrap], placement::program)?.join("bin/bwrap"),
     });
     Ok(files)
+}
+
+pub fn system_headers(fetcher: &Fetcher) -> Result<PathBuf> {
+    view(
+        fetcher,
+        SYSTEM,
+        &[&LOCK.shared.system, &LOCK.shared.headers],
+        placement::system,
+    )
+}
+
+fn view(
+    fetcher: &Fetcher,
+    owner: &str,
+    packages: &[&'static Packages],
+    placement: Placement,
+) -> Result<PathBuf> {
+    let packages = packages.iter().copied().flatten().collect();
+    fetcher.view(
+        &Recipe {
+            owner,
+            packages,
+            placement,
+        },
+        separate_c_library,
+    )
 }
 
 /// A folder's tools bring their own C library, which takes the usual names. So the linker is told

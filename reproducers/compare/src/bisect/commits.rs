@@ -1,7 +1,6 @@
 //! Bisects commits, each of which must be built first.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 use std::sync::Arc;
 
 use repro_lit::Build;
@@ -9,7 +8,6 @@ use repro_model::{Outcome, Status};
 use repro_runner::{RunError, RunOptions, Test};
 use repro_sandbox::fs::path;
 use repro_sandbox::{Toolchain, llvm, shell};
-use repro_toolchain::{Origin, Request};
 
 use super::search::Start;
 use super::{Bisection, Bisector, Over, Probe};
@@ -33,27 +31,45 @@ pub struct Needs {
     pub targets: BTreeSet<String>,
 }
 
+#[derive(Clone)]
 pub enum Built {
     Toolchain(Arc<Toolchain>),
-    /// The commit does not build, for this reason.
-    Broken(String),
+    Broken {
+        reason: &'static str,
+        /// What the compiler or the smoke test printed, which can name this machine's paths.
+        errors: String,
+    },
+}
+
+/// Makes toolchains from commits.
+pub trait Builder {
+    type Error: From<RunError>;
+
+    /// The commits that it can give without building.
+    fn at_hand(&self, needs: &Needs) -> Result<BTreeSet<String>, Self::Error>;
+    fn build(&mut self, commit: &str, needs: &Needs) -> Result<Built, Self::Error>;
 }
 
 impl Bisector<'_> {
-    /// `build` makes a toolchain from a commit. It is asked again, for more, if a run turns out to
-    /// lack a tool or a target.
-    pub fn commits<E: From<RunError>>(
+    /// Tries the commits that are at hand first, and builds only inside the gap that they leave.
+    /// `builder` is asked again, for more, if a run turns out to lack a tool or a target.
+    pub fn commits<B: Builder>(
         &self,
         commits: &Commits,
-        mut build: impl FnMut(&str, &Needs) -> Result<Built, E>,
-    ) -> Result<Bisection, E> {
+        builder: &mut B,
+    ) -> Result<Bisection, B::Error> {
         let mut needs = Needs::of(self.test, self.options)?;
+        let at_hand = builder.at_hand(&needs)?;
+        let cheap = (0..)
+            .zip(&commits.hashes)
+            .filter(|(_, hash)| at_hand.contains(*hash));
+        let cheap = Vec::from_iter(cheap.map(|(index, _)| index));
         let mut outcomes = BTreeMap::new();
-        let mut probe = |hash: &str| -> Result<Result<Outcome, String>, E> {
+        let mut probe = |hash: &str| -> Result<Result<Outcome, String>, B::Error> {
             loop {
-                let toolchain = match build(hash, &needs)? {
+                let toolchain = match builder.build(hash, &needs)? {
                     Built::Toolchain(toolchain) => toolchain,
-                    Built::Broken(reason) => return Ok(Err(reason)),
+                    Built::Broken { reason, .. } => return Ok(Err(reason.to_owned())),
                 };
                 let outcome = Cell::new(&toolchain).capture(self.test, self.options, None)?;
                 let before = needs.clone();
@@ -70,10 +86,12 @@ impl Bisector<'_> {
             Start::Given
         };
         let key = |finding: &Finding| self.key(finding);
-        let steps = self.halve(commits.hashes.len(), start, key, |index| {
+        let steps = self.halve(commits.hashes.len(), start, &cheap, key, |index| {
             let hash = &commits.hashes[index];
             let probe = match probe(hash)? {
-                Ok(outcome) => Probe::new(index, hash, outcomes.entry(index).or_insert(outcome)),
+                Ok(outcome) => {
+                    self.probe(index, hash, outcomes.entry(index).or_insert(outcome), [])
+                }
                 Err(reason) => {
                     let unbuilt = Outcome::new(hash, Status::Unsupported, Some(reason), vec![]);
                     Probe::new(index, hash, &unbuilt)
@@ -85,7 +103,7 @@ impl Bisector<'_> {
                 .all(|outcome| !Finding::from(outcome).ran());
             match &probe.finding.reason {
                 Some(reason) if outcomes.len() == 2 && never_ran => Err(cannot_run(reason).into()),
-                _ => Ok::<_, E>(probe),
+                _ => Ok::<_, B::Error>(probe),
             }
         })?;
         let mut bisection = self.conclude(Over::Commits, steps, key);
@@ -102,19 +120,6 @@ impl Bisector<'_> {
 }
 
 impl Needs {
-    /// Asks the builder for these from one commit, on as many cores as the current thread pool has.
-    pub fn request(&self, repository: &Path, commit: &str) -> Request {
-        Request {
-            tools: self.tools.iter().cloned().collect(),
-            targets: self.targets.iter().cloned().collect(),
-            jobs: Some(rayon::current_num_threads()),
-            ..Request::new(Origin::Commit {
-                repository: repository.to_owned(),
-                revision: commit.to_owned(),
-            })
-        }
-    }
-
     /// The tools that the RUN lines name, and the targets that they and the test's IR name.
     ///
     /// opt only warns of a target that it lacks, so these cannot all be left for a run to find.

@@ -13,8 +13,8 @@ use repro_sandbox::rocm::Layout;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub use self::commits::{Built, Commits, Needs};
-use crate::diff::{Diff, Difference};
+pub use self::commits::{Builder, Built, Commits, Needs};
+use crate::diff::{self, Diff, Difference};
 use crate::matrix::describe_history;
 use crate::{Cell, Finding, Matrix};
 
@@ -100,6 +100,8 @@ pub struct Bisector<'a> {
     pub options: &'a RunOptions,
     /// Whether all failures count as the same, whatever their signatures.
     pub any_failure: bool,
+    /// Whether a change of output counts, though the outcome stays. `options` must then capture.
+    pub by_output: bool,
     /// Told of each candidate as it finishes.
     pub on_probe: &'a (dyn Fn(&Probe) + Sync),
 }
@@ -178,14 +180,19 @@ impl Bisector<'_> {
         self.halve(
             count,
             search::Start::Stepwise,
-            |finding| finding.tells().then(|| finding.status.is_failure()),
+            &[],
+            |finding| {
+                (finding.tells()).then(|| (finding.status.is_failure(), finding.output.clone()))
+            },
             |index| {
                 let cell = Cell::new(&open(index)?);
                 let outcome = cell.run(self.test, self.options)?;
-                let probe = Probe {
-                    finding: Finding::beside(&outcome, tried.iter().map(|(.., other)| other)),
-                    ..Probe::new(index, &outcome.toolchain, &outcome)
-                };
+                let probe = self.probe(
+                    index,
+                    &outcome.toolchain,
+                    &outcome,
+                    tried.iter().map(|(.., it)| it),
+                );
                 tried.insert(0, (index, cell, outcome));
                 Ok::<_, E>(probe)
             },
@@ -213,9 +220,13 @@ impl Bisector<'_> {
         tried: &[(usize, Cell, Outcome)],
         name: fn(&Outcome) -> &String,
     ) -> Result<Bisection, RunError> {
-        let probes = tried.iter().map(|(index, _, outcome)| Probe {
-            finding: Finding::beside(outcome, tried.iter().map(|(.., other)| other)),
-            ..Probe::new(*index, name(outcome), outcome)
+        let probes = tried.iter().map(|(index, _, outcome)| {
+            self.probe(
+                *index,
+                name(outcome),
+                outcome,
+                tried.iter().map(|(.., it)| it),
+            )
         });
         let mut bisection = self.conclude(over, probes.collect(), |finding| self.key(finding));
         // A change between other outcomes than the reported one is no answer about that.
@@ -255,16 +266,35 @@ impl Bisector<'_> {
         Ok(bisection)
     }
 
+    /// What `outcome` shows beside `others`.
+    fn probe<'o>(
+        &self,
+        index: usize,
+        name: &str,
+        outcome: &Outcome,
+        others: impl IntoIterator<Item = &'o Outcome>,
+    ) -> Probe {
+        let output = self.by_output.then(|| diff::fingerprint(outcome));
+        Probe {
+            finding: Finding {
+                output,
+                ..Finding::beside(outcome, others)
+            },
+            ..Probe::new(index, name, outcome)
+        }
+    }
+
     /// Probes one candidate after another, as the search asks, and returns them oldest first.
     fn halve<K: PartialEq, E>(
         &self,
         count: usize,
         start: search::Start,
+        cheap: &[usize],
         key: impl Fn(&Finding) -> Option<K>,
         mut probe: impl FnMut(usize) -> Result<Probe, E>,
     ) -> Result<Vec<Probe>, E> {
         let (mut known, mut probes) = (search::Known::new(), Vec::new());
-        while let Some(index) = search::next(count, &known, start) {
+        while let Some(index) = search::next(count, &known, start, cheap) {
             let probe = probe(index)?;
             known.insert(index, key(&probe.finding));
             (self.on_probe)(&probe);
@@ -277,6 +307,7 @@ impl Bisector<'_> {
     /// Equal for candidates that count as the same, and `None` for one that says nothing.
     fn key(&self, finding: &Finding) -> Option<(Status, Option<(u32, String)>)> {
         let (status, detail) = match finding.status.is_failure() {
+            _ if let Some(output) = &finding.output => (finding.status, Some((0, output.as_str()))),
             true if self.any_failure => (Status::Fail, None),
             true => finding.key(),
             false => (Status::Pass, None),
@@ -384,6 +415,12 @@ impl Bisection {
                 _ => format!("fewer than two can judge the test: {all}"),
             };
         };
+        if before.finding.key() == after.finding.key()
+            && before.finding.output != after.finding.output
+        {
+            let [before, after] = [before, after].map(|probe| self.label(&probe.name));
+            return format!("the output changes between {before} and {after}");
+        }
         let inside = before.index..after.index;
         let inside = self
             .steps

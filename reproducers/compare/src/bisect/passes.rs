@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use repro_model::Status;
+use repro_model::{Outcome, Signature, Status};
 use repro_runner::RunError;
 use repro_sandbox::Toolchain;
 
@@ -17,14 +17,7 @@ impl Bisector<'_> {
         let (test, options, cell) = (self.test, self.options, Cell::new(toolchain));
         let outcome = cell.run(test, options)?;
         let whole = Finding::from(&outcome);
-        let key = |finding: &Finding| Some(self.key(finding)? == self.key(&whole)?);
-        let nothing = |verdict| {
-            let probe = Probe::new(0, "all passes", &outcome);
-            Ok(Bisection {
-                verdict,
-                ..self.conclude(Over::Passes, vec![probe], key)
-            })
-        };
+        let nothing = |verdict| Ok(self.no_pass(&outcome, verdict));
         let Some(failure) = whole
             .signature
             .as_ref()
@@ -44,8 +37,42 @@ impl Bisector<'_> {
         let failed = programs
             .iter()
             .rposition(|program| *program == failure.program);
+        // What a compiler is given may already be wrong, so those before it are searched too.
+        let search = |only| self.passes_of(&cell, &outcome, failure, line, only);
+        let last = failed.unwrap_or(programs.len() - 1);
+        let mut found = search(last)?;
+        for only in (0..last).rev() {
+            if found.result == Conclusion::NoChange {
+                found = Some(search(only)?)
+                    .filter(|it| it.result == Conclusion::Found)
+                    .unwrap_or(found);
+            }
+        }
+        Ok(found)
+    }
+
+    fn no_pass(&self, outcome: &Outcome, verdict: String) -> Bisection {
+        let probes = vec![Probe::new(0, "all passes", outcome)];
+        Bisection {
+            verdict,
+            ..self.conclude(Over::Passes, probes, |it| self.key(it))
+        }
+    }
+
+    /// Searches the passes of the compiler with the index `only` in the RUN line `line`.
+    fn passes_of(
+        &self,
+        cell: &Cell,
+        outcome: &Outcome,
+        failure: &Signature,
+        line: u32,
+        only: usize,
+    ) -> Result<Bisection, RunError> {
+        let (test, options, whole) = (self.test, self.options, Finding::from(outcome));
+        let key = |finding: &Finding| Some(self.key(finding)? == self.key(&whole)?);
+        let nothing = |verdict| Ok(self.no_pass(outcome, verdict));
         let run = |flags: &[String], listens| {
-            let only = failed.or(Some(programs.len() - 1));
+            let only = Some(only);
             let until = if listens { line } else { failure.line };
             Instrument {
                 line,
@@ -55,7 +82,7 @@ impl Bisector<'_> {
                 listens,
                 until,
             }
-            .run(test, &cell, options)
+            .run(test, cell, options)
         };
 
         let (_, log) = run(&["-opt-bisect-limit=-1".to_owned()], true)?;
@@ -78,13 +105,13 @@ impl Bisector<'_> {
                 "-opt-bisect-limit changes the failure even when it skips nothing".to_owned(),
             );
         }
-        let steps = self.halve(passes.len() + 1, Start::Given, key, |limit| {
+        let steps = self.halve(passes.len() + 1, Start::Given, &[], key, |limit| {
             let name = match limit.checked_sub(1) {
                 None => "0: no optional pass".to_owned(),
                 Some(last) => format!("{limit}: {}", passes[last]),
             };
             match limit == passes.len() {
-                true => Ok(Probe::new(limit, &name, &outcome)),
+                true => Ok(Probe::new(limit, &name, outcome)),
                 false => limited(limit, is_quiet).map(|outcome| Probe::new(limit, &name, &outcome)),
             }
         })?;

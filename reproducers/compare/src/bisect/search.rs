@@ -19,14 +19,26 @@ pub enum Start {
 /// The candidate to probe next, or `None` once a change is pinned down or none can be found.
 ///
 /// The change that it pins down leads to the result of the newest candidate that can be judged.
-pub fn next<K: PartialEq>(count: usize, known: &Known<K>, start: Start) -> Option<usize> {
+/// Inside a gap it takes the `cheap` candidates first, which come in order.
+pub fn next<K: PartialEq>(
+    count: usize,
+    known: &Known<K>,
+    start: Start,
+    cheap: &[usize],
+) -> Option<usize> {
     let unknown = |index: &usize| !known.contains_key(index);
     let newest = count.checked_sub(1)?;
     if unknown(&newest) {
         return Some(newest);
     }
     if let Some((before, after)) = changes(known).pop() {
-        return middle_of_widest_gap(known, before..after);
+        let inside = cheap
+            .iter()
+            .copied()
+            .filter(|index| (before..after).contains(index));
+        let inside = Vec::from_iter(inside.filter(unknown));
+        let cheapest = inside.get(inside.len() / 2).copied();
+        return cheapest.or_else(|| middle_of_widest_gap(known, before..after));
     }
     let stride = |power: u32| newest.saturating_sub(1 << power);
     let further_back = match start {
@@ -77,13 +89,23 @@ mod tests {
 
     fn search(row: &[Option<u8>], start: Start) -> Known<u8> {
         let mut known = Known::new();
-        while let Some(index) = next(row.len(), &known, start) {
+        while let Some(index) = next(row.len(), &known, start, &[]) {
             assert!(
                 known.insert(index, row[index]).is_none(),
                 "probed {index} twice"
             );
         }
         known
+    }
+
+    #[test]
+    fn only_the_last_gap_between_cheap_candidates_is_searched() {
+        let (cheap, mut known) = ([0, 7, 40, 48, 90, 99], Known::new());
+        while let Some(index) = next(100, &known, Start::Given, &cheap) {
+            assert!(cheap.contains(&index) || (40..48).contains(&index));
+            known.insert(index, Some(index > 42));
+        }
+        assert_eq!(changes(&known), [(42, 43)]);
     }
 
     fn start() -> impl Strategy<Value = Start> {

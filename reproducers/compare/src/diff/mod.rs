@@ -324,6 +324,24 @@ impl OutputDiff {
     }
 }
 
+/// Equal for two captured outcomes whose outputs a diff finds the same.
+pub(crate) fn fingerprint(outcome: &Outcome) -> String {
+    let mut hasher = blake3::Hasher::new();
+    for ((kind, _, name), content) in outcome
+        .steps
+        .iter()
+        .flat_map(|step| contents(step, &DiffOptions::default()))
+    {
+        let text = match content {
+            _ if kind == OutputKind::Command => continue,
+            Content::Text(text) => fold::noise(text),
+            Content::Bytes(artifact) => artifact.digest.as_str().into(),
+        };
+        hasher.update(format!("{name}\0{text}\0").as_bytes());
+    }
+    hasher.finalize().to_hex()[..16].to_owned()
+}
+
 /// A step's outputs by kind, rank and name. Of the pipes, the last is the one that is checked.
 fn contents<'a>(
     step: &'a Step,

@@ -35,6 +35,9 @@ pub struct FirstPass {
     pub output: OutputDiff,
 }
 
+/// Stands in the place of a pass.
+const FRONT_END: &str = "the front end";
+
 impl PassDiff {
     pub(super) fn run(
         test: &Test,
@@ -65,7 +68,8 @@ impl PassDiff {
         let line = failure
             .map(|it| it.line)
             .or(diff.steps.first().map(|step| step.line));
-        let Some((line, _)) = compilers::nearest(test, cells[1], options, line.unwrap_or(u32::MAX))
+        let Some((line, programs)) =
+            compilers::nearest(test, cells[1], options, line.unwrap_or(u32::MAX))
         else {
             return nothing(
                 "no passes were compared: llc, opt and clang compile nothing here".into(),
@@ -97,6 +101,7 @@ impl PassDiff {
                     [&runs[0].1, &runs[1].1],
                     sides,
                     line,
+                    programs[0].starts_with("clang"),
                     diff_options,
                 )),
             }
@@ -108,7 +113,13 @@ impl PassDiff {
         }
     }
 
-    fn of(logs: [&str; 2], sides: [&Side; 2], line: u32, options: &DiffOptions) -> Self {
+    fn of(
+        logs: [&str; 2],
+        sides: [&Side; 2],
+        line: u32,
+        has_front_end: bool,
+        options: &DiffOptions,
+    ) -> Self {
         let mut snapshots = logs.map(snapshots);
         pair_renamed(&mut snapshots);
         let crashes = sides.map(|side| {
@@ -125,9 +136,31 @@ impl PassDiff {
             lacking
         });
         let crashed = (0..2).find_map(|side| Some((side, crashes[side]?.pass.clone()?)));
-        let mut first = first_difference(&snapshots, options);
+        let mut first = first_difference(&snapshots, options, false);
+        // clang's first pass changes nothing, so its dump shows what the front end made.
+        let starts = snapshots
+            .iter()
+            .all(|side| side.first().map(|it| it.pass) == first.as_ref().map(|it| &*it.pass));
+        let inherited = first
+            .take_if(|_| has_front_end && starts)
+            .map(|it| FirstPass {
+                pass: FRONT_END.to_owned(),
+                ..it
+            });
+        if inherited.is_some() {
+            first = first_difference(&snapshots, options, true);
+        }
+        let place = |first: &FirstPass| {
+            String::from_iter(
+                first
+                    .function
+                    .iter()
+                    .map(|name| format!(", in function {name}")),
+            )
+        };
         // What was folded away can be the very thing that a check looks for.
         if first.is_none()
+            && inherited.is_none()
             && crashed.is_none()
             && sides[0].finding.status != sides[1].finding.status
         {
@@ -137,16 +170,26 @@ impl PassDiff {
                     raw: true,
                     ..*options
                 },
+                false,
             );
         }
-        let verdict = if let Some(FirstPass { pass, function, .. }) = &first {
-            let place = function
-                .as_ref()
-                .map(|name| format!(", in function {name}"));
-            format!(
-                "the IR first differs after {pass}{}",
-                place.unwrap_or_default()
-            )
+        let verdict = if let Some(inherited) = inherited {
+            let added = match &first {
+                Some(first) => format!(
+                    "the first pass that adds a difference is {}{}",
+                    first.pass,
+                    place(first)
+                ),
+                None => "no pass makes a function differ that was the same".to_owned(),
+            };
+            let verdict = format!(
+                "the front end's output differs{}; {added}",
+                place(&inherited)
+            );
+            first.get_or_insert(inherited);
+            verdict
+        } else if let Some(first) = &first {
+            format!("the IR first differs after {}{}", first.pass, place(first))
         } else if let Some((side, pass)) = crashed {
             let verdict = format!(
                 "the IR is the same until {} crashes in {pass}",
@@ -205,8 +248,12 @@ fn only(own: &[Snapshot], other: &[Snapshot], other_crashed: bool) -> Vec<String
         .collect()
 }
 
-/// The earliest difference in any function.
-fn first_difference(snapshots: &[Vec<Snapshot>; 2], options: &DiffOptions) -> Option<FirstPass> {
+/// The earliest difference in any function. With `only_new`, it must have been the same before.
+fn first_difference(
+    snapshots: &[Vec<Snapshot>; 2],
+    options: &DiffOptions,
+    only_new: bool,
+) -> Option<FirstPass> {
     let mut histories = BTreeMap::<Option<&str>, [Vec<Snapshot>; 2]>::new();
     for (side, snapshots) in snapshots.iter().enumerate() {
         for snapshot in snapshots {
@@ -215,7 +262,7 @@ fn first_difference(snapshots: &[Vec<Snapshot>; 2], options: &DiffOptions) -> Op
     }
     let all = histories
         .values()
-        .filter_map(|history| diverge(history, options));
+        .filter_map(|history| diverge(history, options, !only_new));
     let (culprit, texts) = all.min_by_key(|(culprit, _)| culprit.order)?;
     let hunks = text::hunks(&texts[0], &texts[1], options.context);
     Some(FirstPass {
@@ -233,6 +280,7 @@ fn first_difference(snapshots: &[Vec<Snapshot>; 2], options: &DiffOptions) -> Op
 fn diverge<'a>(
     history: &[Vec<Snapshot<'a>>; 2],
     options: &DiffOptions,
+    mut was_same: bool,
 ) -> Option<(Snapshot<'a>, [Cow<'a, str>; 2])> {
     let [before, after] = [0, 1].map(|side| Vec::from_iter(history[side].iter().map(|it| it.pass)));
     let operations = capture_diff_slices(Algorithm::Myers, &before, &after);
@@ -254,17 +302,18 @@ fn diverge<'a>(
         current = [0, 1].map(|side| new[side].or(current[side]));
         if let [Some(before), Some(after)] = current
             && before.form == after.form
-            && before.text != after.text
             && texts(current) != previous
         {
             let texts = [before, after].map(|it| {
-                if options.raw {
+                if options.raw || before.text == after.text {
                     it.text.into()
                 } else {
                     comparable(it.text)
                 }
             });
-            if texts[0] != texts[1] {
+            if texts[0] == texts[1] {
+                was_same = true;
+            } else if was_same {
                 return Some((new[1].or(new[0])?, texts));
             }
         }
@@ -300,7 +349,7 @@ mod tests {
     fn first(before: &str, after: &str) -> Option<String> {
         let logs = [log(before), log(after)];
         let snapshots = [snapshots(&logs[0]), snapshots(&logs[1])];
-        first_difference(&snapshots, &DiffOptions::default()).map(|first| first.pass)
+        first_difference(&snapshots, &DiffOptions::default(), false).map(|first| first.pass)
     }
 
     #[test]

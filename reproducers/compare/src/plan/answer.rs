@@ -4,6 +4,7 @@ use repro_model::{Outcome, Status};
 use serde::Serialize;
 
 use crate::bisect::{Bisection, Probe};
+use crate::checks::Checked;
 use crate::diff::Diff;
 use crate::reduce::{self, Reduced};
 use crate::{Matrix, markdown};
@@ -17,6 +18,7 @@ pub enum Answer {
     Diff(Diff),
     Bisection(Bisection),
     Reduction(Reduced),
+    Checks(Checked),
     Capture(Outcome),
 }
 
@@ -28,6 +30,8 @@ pub enum Event<'a> {
     Repeat,
     Probe(&'a Probe),
     Reducing(reduce::Progress),
+    /// How far the build of this commit has come.
+    Building(&'a str, repro_toolchain::Progress<'a>),
     /// Something that a person who waits would want to know.
     Note(String),
 }
@@ -40,6 +44,7 @@ impl Answer {
             Self::Diff(diff) => markdown::diff(diff, command),
             Self::Bisection(bisection) => markdown::bisection(bisection, command),
             Self::Reduction(reduced) => markdown::reduction(reduced, command),
+            Self::Checks(checked) => markdown::checks(checked, command),
             Self::Capture(_) => String::new(),
         }
     }
@@ -52,6 +57,8 @@ impl Answer {
             Self::Run(matrix) => Vec::from_iter(matrix.runs.iter().map(|run| run.status)),
             Self::Diff(diff) => vec![diff.before.finding.status, diff.after.finding.status],
             Self::Bisection(found) => found.steps.iter().map(|it| it.finding.status).collect(),
+            // A checkout's scripts can change.
+            Self::Checks(_) => return false,
             Self::Capture(outcome) => vec![outcome.status],
         };
         !statuses.contains(&Status::Timeout)

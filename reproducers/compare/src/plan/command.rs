@@ -6,6 +6,7 @@ use repro_sandbox::shell::quote;
 use super::request::{Goal, LayoutChoice};
 use super::resolved::{Candidates, Pin, Place, Resolved, Work};
 use crate::diff::DiffOptions;
+use crate::reduce::Keep;
 
 #[derive(Default)]
 struct Words(Vec<String>);
@@ -22,6 +23,7 @@ impl Resolved {
                 words.option("--repeat", *repeat);
             }
             Work::Capture(place) => words.add(["run", input, "-t", &place.toolchain.name]),
+            Work::Checks(place) => words.add(["checks", input, "-t", &place.toolchain.name]),
             Work::Diff { sides, options } => {
                 words.add(["diff", input, &side(&sides[0]), &side(&sides[1])]);
                 words.flag("--raw", options.raw);
@@ -31,6 +33,7 @@ impl Resolved {
             Work::Bisection {
                 candidates,
                 any_failure,
+                output,
             } => {
                 words.add(["bisect", input]);
                 match candidates {
@@ -45,18 +48,30 @@ impl Resolved {
                         words.add(["--over", "passes"]);
                         words.option("-t", only(pins));
                     }
-                    Candidates::Commits(repository, commits, _) => {
-                        words.option("--source", Some(repository.display()));
-                        words.bounds(&commits.hashes);
+                    Candidates::Commits { good, bad, .. } => {
+                        words.add(["--source", "llvm-project"]);
+                        words.option("--good", good.as_ref());
+                        words.option("--bad", bad.as_ref());
                     }
                 }
                 words.flag("--any-failure", *any_failure);
+                words.flag("--output", *output);
             }
             Work::Reduction {
-                toolchains, time, ..
+                toolchains,
+                time,
+                between,
+                ..
             } => {
                 words.add(["reduce", input]);
                 words.option("-t", only(toolchains));
+                if let Some(keep) = between {
+                    words.add(["--between", &toolchains[0].name, &toolchains[1].name]);
+                    words.flag("--grows", *keep == Keep::Growth);
+                    if let Keep::Match(pattern) = keep {
+                        words.add([&format!("--match={pattern}")]);
+                    }
+                }
                 words.unusual("--max-time", time.as_secs(), Goal::REDUCTION_TIME.as_secs());
             }
         }

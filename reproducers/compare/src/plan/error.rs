@@ -2,6 +2,7 @@ use repro_runner::RunError;
 use repro_sandbox::rocm::LayoutError;
 
 use crate::bisect::BoundError;
+use crate::checks::ChecksError;
 use crate::reduce::ReduceError;
 
 #[derive(Debug, thiserror::Error)]
@@ -24,6 +25,8 @@ pub enum PlanError {
     Run(#[from] RunError),
     #[error(transparent)]
     Reduce(#[from] ReduceError),
+    #[error(transparent)]
+    Checks(#[from] ChecksError),
 }
 
 impl PlanError {

@@ -2,25 +2,30 @@
 
 use std::sync::Arc;
 
-use repro_model::{Outcome, Signature};
+use repro_model::Outcome;
 use repro_runner::{RunOptions, Test};
+use repro_sandbox::fs::{HostFolder, Node};
 use repro_sandbox::rocm::Layout;
-use repro_sandbox::{Cancel, Toolchain};
+use repro_sandbox::{Cancel, Kind, Toolchain};
 
 use super::answer::{Answer, Event};
+use super::checkout::Checkout;
 use super::commit_builds::CommitBuilds;
 use super::error::PlanError;
 use super::request::LayoutChoice;
 use super::resolved::{Candidates, Pin, Place, Resolved, Work};
 use super::shelf::Shelf;
-use crate::bisect::{Bisection, Bisector};
+use crate::bisect::{Bisection, Bisector, Commits};
 use crate::diff::Diff;
-use crate::{Cell, Matrix, reduce};
+use crate::reduce::Reducer;
+use crate::{Cell, Matrix, checks};
 
 /// What a plan is executed on and with.
 pub struct Executor<'a> {
     pub test: &'a Test,
     pub shelf: &'a Shelf,
+    /// Whose commits a search may build.
+    pub checkout: Option<&'a Checkout>,
     /// The cache, the switch that cancels, and the like. The plan's conditions are laid over these.
     pub options: RunOptions,
     /// Ends a reduction early, with the smallest input so far. It is a child of `options.cancel`.
@@ -60,28 +65,40 @@ impl Executor<'_> {
             Work::Bisection {
                 candidates,
                 any_failure,
+                output,
             } => {
                 self.options.rocm = self.layout(candidates.layout())?;
-                Answer::Bisection(self.bisect(candidates, *any_failure)?)
+                self.options.capture |= output;
+                Answer::Bisection(self.bisect(candidates, *any_failure, *output)?)
             }
             Work::Reduction {
                 toolchains,
                 layout,
                 time,
+                between,
             } => {
                 self.options.rocm = self.layout(layout.as_ref())?;
-                let crashes =
-                    |run: &Outcome| run.signature.as_ref().is_some_and(Signature::is_crash);
-                let toolchain = self.newest_where(toolchains, crashes)?;
                 let on_event = self.on_event.clone();
-                let on_progress = move |progress| on_event(Event::Reducing(progress));
-                Answer::Reduction(reduce::reduce(
+                let reducer = Reducer {
                     test,
-                    &toolchain,
-                    &self.options,
-                    *time,
-                    &self.enough,
-                    on_progress,
+                    options: &self.options,
+                    time: *time,
+                    stop: &self.enough,
+                    on_progress: Arc::new(move |progress| on_event(Event::Reducing(progress))),
+                };
+                Answer::Reduction(match between {
+                    Some(keep) => reducer.between(&self.open_all(toolchains)?, keep)?,
+                    None => reducer.failure(&self.worth_trying(toolchains)?)?,
+                })
+            }
+            Work::Checks(place) => {
+                let cell = self.cell(place)?;
+                let scripts = self.scripts(&cell.toolchain)?;
+                Answer::Checks(checks::write(
+                    test,
+                    &cell.toolchain,
+                    scripts,
+                    &cell.options(&self.options),
                 )?)
             }
             Work::Capture(place) => {
@@ -100,11 +117,17 @@ impl Executor<'_> {
         })
     }
 
-    fn bisect(&self, candidates: &Candidates, any_failure: bool) -> Result<Bisection, PlanError> {
+    fn bisect(
+        &self,
+        candidates: &Candidates,
+        any_failure: bool,
+        by_output: bool,
+    ) -> Result<Bisection, PlanError> {
         let bisector = Bisector {
             test: self.test,
             options: &self.options,
             any_failure,
+            by_output,
             on_probe: &|probe| (self.on_event)(Event::Probe(probe)),
         };
         Ok(match candidates {
@@ -122,11 +145,54 @@ impl Executor<'_> {
             Candidates::Passes(pins, _) => {
                 bisector.passes(&self.newest_where(pins, |run| run.status.is_failure())?)?
             }
-            Candidates::Commits(repository, commits, _) => {
-                CommitBuilds::new(self.shelf.store(), repository, &*self.on_event)?
-                    .bisect(&bisector, commits)?
+            Candidates::Commits { good, bad, .. } => {
+                let refusal =
+                    || PlanError::Invalid("a search over commits needs a checkout".into());
+                let checkout = self.checkout.ok_or_else(refusal)?;
+                let commits = Commits {
+                    hashes: checkout.commits(good.as_deref(), bad.as_deref())?,
+                    is_open: good.is_none(),
+                };
+                let (store, cancel) = (self.shelf.store(), &self.options.cancel);
+                let mut builds = CommitBuilds::new(store, checkout, cancel, &*self.on_event)?;
+                let found = bisector.commits(&commits, &mut builds)?;
+                (found.before.iter().chain(&found.after)).for_each(|commit| builds.keep(commit));
+                found
             }
         })
+    }
+
+    /// All packs. A native release is a large download, so of those only the newest that fails.
+    fn worth_trying(&self, pins: &[Pin]) -> Result<Vec<Arc<Toolchain>>, PlanError> {
+        let newest = self.newest_where(pins, |run| run.status.is_failure())?;
+        match newest.description().kind {
+            Kind::Pack => self.open_all(pins),
+            Kind::Native => Ok(vec![newest]),
+        }
+    }
+
+    /// The scripts that write checks: the checkout's, those round the test, or the release's.
+    fn scripts(&self, toolchain: &Toolchain) -> Result<Node, PlanError> {
+        let named = self
+            .checkout
+            .map(|it| Node::Host(HostFolder::new(&it.folder)));
+        let folders = named
+            .iter()
+            .chain([&self.test.source])
+            .filter_map(|it| it.get(checks::SCRIPTS));
+        if let Some(found) = folders
+            .into_iter()
+            .find(|it| it.child("UpdateTestChecks").is_some())
+        {
+            return Ok(found);
+        }
+        let (store, release) = (
+            self.shelf.store(),
+            toolchain.description().major().to_string(),
+        );
+        let source = store
+            .reporting(|report| repro_toolchain::release_tests(store.home(), &release, report))?;
+        Ok(Node::Host(HostFolder::new(source.join(checks::SCRIPTS))))
     }
 
     /// The newest toolchain on which the test has a `wanted` outcome, or else the newest.

@@ -5,17 +5,19 @@
 //! An [`Executor`] runs that on a test, and gives an [`Answer`].
 
 mod answer;
+mod checkout;
 mod command;
 mod commit_builds;
 mod error;
 mod execute;
-mod history;
 mod request;
 mod resolve;
 mod resolved;
 mod shelf;
 
 pub use answer::{Answer, Event};
+pub use checkout::Checkout;
+pub use commit_builds::CommitBuilds;
 pub use error::PlanError;
 pub use execute::Executor;
 pub use request::{Conditions, Goal, LayoutChoice, Plan, Search, Spot};

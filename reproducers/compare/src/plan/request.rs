@@ -1,6 +1,5 @@
 //! A plan in the user's own words: versions, `all`, and defaults left open.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use repro_sandbox::Limits;
@@ -9,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::bisect::Over;
 use crate::diff::DiffOptions;
+use crate::reduce::Keep;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Plan {
@@ -34,11 +34,15 @@ pub enum Goal {
         options: DiffOptions,
     },
     Bisection(Search),
-    /// By default on the newest release that crashes.
+    /// By default on every release that fails as the newest to fail does.
     Reduction {
         spot: Spot,
         time: Duration,
+        /// Two toolchains, and the difference between them to keep in place of a failure.
+        between: Option<([String; 2], Keep)>,
     },
+    /// Fresh CHECK lines.
+    Checks(Spot),
     /// One outcome, with the text that was piped and written.
     Capture(Spot),
 }
@@ -57,11 +61,10 @@ pub struct Search {
     pub bad: Option<String>,
     /// What stays the same while the search varies the rest.
     pub spot: Spot,
-    /// The checkout whose commits are searched. Its build runs on the host, so only someone who is
-    /// trusted there may name one.
-    pub repository: Option<PathBuf>,
     /// Whether all failures count as the same, whatever their signatures.
     pub any_failure: bool,
+    /// Whether a change of output counts, though the outcome stays.
+    pub output: bool,
 }
 
 /// A name is that of a built-in layout, or of the test's own. It is never taken for a file.

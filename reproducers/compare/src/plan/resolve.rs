@@ -5,7 +5,6 @@ use repro_sandbox::{Description, Kind};
 use repro_toolchain::Store;
 
 use super::error::PlanError;
-use super::history;
 use super::request::{Goal, LayoutChoice, Plan, Search, Spot};
 use super::resolved::{Candidates, Pin, Place, Resolved, Work};
 use crate::bisect::{self, Over};
@@ -64,13 +63,34 @@ impl Plan {
             }
             Goal::Bisection(search) => Work::Bisection {
                 any_failure: search.any_failure,
+                output: search.output,
                 candidates: candidates(store, search)?,
             },
-            Goal::Reduction { spot, time } => Work::Reduction {
-                toolchains: named_or_releases(store, spot.toolchain.as_deref())?,
+            Goal::Reduction {
+                spot,
+                time,
+                between,
+            } => Work::Reduction {
+                toolchains: match &between {
+                    None => named_or_releases(store, spot.toolchain.as_deref())?,
+                    Some((pair, _)) => {
+                        PlanError::unless(
+                            spot.toolchain.is_none(),
+                            "--between names both toolchains, so it takes no --toolchain",
+                        )?;
+                        let both = store.resolve_many(pair)?;
+                        PlanError::unless(
+                            both.len() == 2,
+                            "--between needs two different toolchains",
+                        )?;
+                        pins(&both)
+                    }
+                },
                 layout: spot.layout,
                 time,
+                between: between.map(|(_, keep)| keep),
             },
+            Goal::Checks(spot) => Work::Checks(place(store, spot)?),
             Goal::Capture(spot) => Work::Capture(place(store, spot)?),
         };
         Ok(Resolved {
@@ -90,6 +110,10 @@ fn candidates(store: &Store, search: Search) -> Result<Candidates, PlanError> {
     PlanError::unless(
         toolchain.is_none() || matches!(search.over, Over::Rocm | Over::Passes),
         "--toolchain is for --over rocm and --over passes; limit this search with --good and --bad",
+    )?;
+    PlanError::unless(
+        !search.output || search.over != Over::Passes,
+        "--output is not for --over passes; `repro diff --passes` finds the pass that makes a difference",
     )?;
     Ok(match search.over {
         Over::Toolchains => match releases_between(store, good, bad)? {
@@ -113,15 +137,11 @@ fn candidates(store: &Store, search: Search) -> Result<Candidates, PlanError> {
             )?;
             Candidates::Passes(named_or_releases(store, toolchain)?, layout)
         }
-        Over::Commits => {
-            let refusal =
-                "a search over commits needs a checkout, which only the command line takes";
-            let repository = search
-                .repository
-                .ok_or(PlanError::Invalid(refusal.into()))?;
-            let commits = history::commits(&repository, good, bad)?;
-            Candidates::Commits(repository, commits, layout)
-        }
+        Over::Commits => Candidates::Commits {
+            good: search.good,
+            bad: search.bad,
+            layout,
+        },
     })
 }
 

@@ -1,6 +1,5 @@
 //! A plan whose names have been looked up. Servers store these, so a new field needs a default.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use repro_runner::{RunOptions, Test};
@@ -11,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::error::PlanError;
 use super::request::{Conditions, LayoutChoice};
 use crate::diff::DiffOptions;
+use crate::reduce::Keep;
 
 /// With a test, this is all that decides an answer.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -34,17 +34,22 @@ pub enum Work {
     Bisection {
         candidates: Candidates,
         any_failure: bool,
+        #[serde(default)]
+        output: bool,
     },
     Diff {
         sides: [Place; 2],
         options: DiffOptions,
     },
-    /// On the newest toolchain that crashes, or else the newest.
+    /// With `between` there are two toolchains.
     Reduction {
         toolchains: Vec<Pin>,
         layout: Option<LayoutChoice>,
         time: Duration,
+        #[serde(default)]
+        between: Option<Keep>,
     },
+    Checks(Place),
     Capture(Place),
 }
 
@@ -58,9 +63,12 @@ pub enum Candidates {
     Layouts(Pin, Vec<String>),
     /// On the newest toolchain that fails, or else the newest.
     Passes(Vec<Pin>, Option<LayoutChoice>),
-    /// A server has no way to store these, and so no way to be asked for them.
-    #[serde(skip)]
-    Commits(PathBuf, crate::bisect::Commits, Option<LayoutChoice>),
+    /// The bounds are revisions, which only the executor's checkout can look up.
+    Commits {
+        good: Option<String>,
+        bad: Option<String>,
+        layout: Option<LayoutChoice>,
+    },
 }
 
 /// One build of a toolchain, since a name can be built again.
@@ -82,6 +90,17 @@ impl Resolved {
     pub fn depends_on_test(&self) -> bool {
         let is_foreign = |choice: &LayoutChoice| matches!(choice, LayoutChoice::Named(name) if Layout::builtin(name).is_err());
         self.conditions.bot_paths || self.work.layouts().into_iter().any(is_foreign)
+    }
+
+    /// The revisions that it names, if it is a search that builds commits.
+    pub fn revisions(&self) -> Option<Vec<&String>> {
+        match &self.work {
+            Work::Bisection {
+                candidates: Candidates::Commits { good, bad, .. },
+                ..
+            } => Some(good.iter().chain(bad).collect()),
+            _ => None,
+        }
     }
 
     /// Whether it holds whole layouts, which can be large.
@@ -115,9 +134,9 @@ impl Work {
             Self::Run { layouts, .. } => layouts.iter().flatten().collect(),
             Self::Diff { sides, .. } => sides.iter().flat_map(|side| &side.layout).collect(),
             Self::Bisection { candidates, .. } => candidates.layout().into_iter().collect(),
-            Self::Reduction { layout, .. } | Self::Capture(Place { layout, .. }) => {
-                layout.iter().collect()
-            }
+            Self::Reduction { layout, .. }
+            | Self::Checks(Place { layout, .. })
+            | Self::Capture(Place { layout, .. }) => layout.iter().collect(),
         }
     }
 }
@@ -129,7 +148,7 @@ impl Candidates {
             Self::Toolchains(_, layout)
             | Self::Native(_, layout)
             | Self::Passes(_, layout)
-            | Self::Commits(_, _, layout) => layout.as_ref(),
+            | Self::Commits { layout, .. } => layout.as_ref(),
         }
     }
 }

@@ -87,7 +87,9 @@ fn run_or_recall(
     }
     let mut session = Session::new(test, toolchain, options);
     let outcome = session.run()?;
-    if let Some(entry) = entry.filter(|_| outcome.status != Status::Timeout) {
+    if let Some(entry) =
+        entry.filter(|_| outcome.status != Status::Timeout && !session.is_provisional)
+    {
         entry.store(&session, &outcome);
     }
     Ok(outcome)

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use repro_lit::{Build, RunLine, Script, Skip};
 use repro_model::{Lacks, LayoutPin, Outcome, Status, Suite, ToolchainKind};
-use repro_sandbox::fs::{FileSystem, Observations, path};
+use repro_sandbox::fs::{FileSystem, Node, Observations, path};
 use repro_sandbox::{
     Ability, Description, Halt, Kind, Setup, Shell, Toolchain, ToolchainError, Unsupported,
     parts_for,
@@ -14,7 +14,7 @@ use repro_sandbox::{
 
 use super::steps::{self, Finished};
 use super::{RunError, RunOptions, files};
-use crate::{Test, signature};
+use crate::{Mounted, Test, signature};
 
 /// A test's sandbox, ready for its first RUN line.
 pub struct Session<'a> {
@@ -25,8 +25,13 @@ pub struct Session<'a> {
     pub observations: Observations,
     /// Whether independent RUN lines may run at once, which can look at more files.
     pub parallel: bool,
+    pub headers: Mounted,
+    /// Whether the outcome was decided by a download that failed.
+    pub(super) is_provisional: bool,
+    /// What made the last run UNSUPPORTED.
+    lack: Option<Unsupported>,
     test: &'a Test,
-    toolchain: &'a Toolchain,
+    toolchain: &'a Arc<Toolchain>,
     options: &'a RunOptions,
     notes: Vec<String>,
     /// Why the host could not supply the test or its configuration.
@@ -38,10 +43,21 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 impl<'a> Session<'a> {
     pub fn new(test: &'a Test, toolchain: &'a Arc<Toolchain>, options: &'a RunOptions) -> Self {
+        Self::with_headers(test, toolchain, options, Mounted::default())
+    }
+
+    /// Saves the run that would show that the test needs `headers`.
+    pub fn with_headers(
+        test: &'a Test,
+        toolchain: &'a Arc<Toolchain>,
+        options: &'a RunOptions,
+        headers: Mounted,
+    ) -> Self {
         let mounts = &options.mounts;
         let in_source = |file: &str| path::normalize(&path::join(&mounts.source, file));
         let description = toolchain.description();
-        let tree = files::of(test, description, options);
+        let mut tree = files::of(test, description, options);
+        tree.insert("", Node::Folder(headers.tree.clone()));
         // What the commands name decides what a native toolchain must supply, so they come first.
         let mut source = FileSystem::new(tree.clone(), options.limits.files);
         let observations = source.observe(&mounts.source);
@@ -100,6 +116,9 @@ impl<'a> Session<'a> {
             toolchain,
             options,
             notes,
+            headers,
+            is_provisional: false,
+            lack: None,
         }
     }
 
@@ -113,14 +132,62 @@ impl<'a> Session<'a> {
             name: layout.name().to_owned(),
             hash: layout.hash().to_owned(),
         };
+        let mut outcome = self.run_script()?;
+        while let Some(headers) = self.more_headers(&mut outcome) {
+            *self = Self {
+                script: self.script.clone(),
+                parallel: self.parallel,
+                ..Self::with_headers(self.test, self.toolchain, self.options, headers)
+            };
+            outcome = self.run_script()?;
+        }
         let description = self.toolchain.description();
         Ok(Outcome {
+            headers: self.headers.packages.clone(),
             kind: kind_of(description),
             assertions: description.assertions,
             llvm_version: description.llvm_version.clone(),
             rocm,
-            ..self.run_script()?
+            ..outcome
         })
+    }
+
+    /// The headers with which the test could get further. LLVM's own suites must do without any.
+    fn more_headers(&mut self, outcome: &mut Outcome) -> Option<Mounted> {
+        let lack = self
+            .lack
+            .take()
+            .filter(|_| self.test.suite == Suite::standalone())?;
+        let lines = self
+            .script
+            .as_ref()
+            .ok()?
+            .lines
+            .iter()
+            .map(|line| line.command.clone());
+        let triple = self
+            .options
+            .default_triple
+            .iter()
+            .map(|it| format!("-target {it}"));
+        let commands = Vec::from_iter(lines.chain(triple)).join("\n");
+        let mut headers = self.headers.clone();
+        match headers.add(
+            &lack,
+            &commands,
+            self.toolchain,
+            &self.options.layout_for(self.test),
+        ) {
+            Ok(is_more) => is_more.then_some(headers),
+            Err(cause) => {
+                self.is_provisional = true;
+                outcome.notes.push(format!(
+                    "the headers could not be fetched: {}",
+                    cause.rsplit(": ").next()?
+                ));
+                None
+            }
+        }
     }
 
     fn run_script(&mut self) -> Result<Outcome, RunError> {
@@ -185,6 +252,7 @@ impl<'a> Session<'a> {
             }
             (Some(Halt::Unsupported(cause)), ..) => {
                 lacks = lacks_of(&cause, self.toolchain.description());
+                self.lack = Some(cause.clone());
                 (Status::Unsupported, Some(cause.to_string()))
             }
             (None, true, false) => (Status::Pass, None),

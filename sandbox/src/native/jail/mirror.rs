@@ -13,7 +13,7 @@ use rustix::io::Errno;
 use super::INIT;
 use super::root::{Root, finish_writing};
 use crate::fs::{FileKind, FileSystem, InodeId, Metadata, path};
-use crate::process::{ORACLE, UTILITY};
+use crate::process::{ORACLE, TOOL, UTILITY};
 
 /// What a jail has been given, by absolute path.
 pub struct Mirror {
@@ -65,7 +65,9 @@ pub fn stamp(file: &Stat) -> Stamp {
 
 /// Whether a file is one of the sandbox's own programs, for which the jail gets a stand-in.
 fn is_own_program(content: &[u8]) -> bool {
-    content.starts_with(UTILITY.as_bytes()) || content == ORACLE.as_bytes()
+    [UTILITY, TOOL, ORACLE]
+        .iter()
+        .any(|mark| content.starts_with(mark.as_bytes()))
 }
 
 impl Mirror {
