@@ -1,13 +1,15 @@
-# Builds a pack for each LLVM release and publishes them, with the earlier packs, as a new GitHub release.
+# Builds complete packs and publishes them, with the earlier packs, as a new GitHub release.
 # The latest release is then a mirror: REPRO_MIRROR=SERVER/OWNER/REPO/releases/latest/download
 name: Toolchain packs
 
 on:
+  schedule:
+    - cron: "17 2 * * *"
   workflow_dispatch:
     inputs:
       releases:
-        description: LLVM major versions, as a JSON list
-        default: "[19, 21, 22]"
+        description: LLVM major versions or "main", as a JSON list
+        default: "[16, 17, 18, 19, 20, 21, 22, 23]"
         required: true
 
 permissions:
@@ -15,11 +17,6 @@ permissions:
 
 concurrency:
   group: packs
-
-env:
-  TOOLS: >-
-    FileCheck,count,not,split-file,llc,opt,clang,lld,clang-linker-wrapper,clang-offload-bundler,llvm-ar,llvm-as,llvm-dis,llvm-dwarfdump,llvm-extract,llvm-link,llvm-lto,llvm-lto2,llvm-mc,llvm-nm,llvm-objcopy,llvm-objdump,llvm-profdata,llvm-readobj,llvm-reduce
-  TARGETS: AMDGPU,SPIRV,X86
 
 jobs:
   repro:
@@ -44,24 +41,32 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        release: ${{ fromJSON(inputs.releases) }}
+        release: ${{ fromJSON(inputs.releases || '["main"]') }}
     env:
       RELEASE: ${{ matrix.release }}
+      LLVM: ${{ github.server_url }}/llvm/llvm-project
     steps:
       - name: Install the host programs
         run: |
           apt-get update
-          apt-get install -y --no-install-recommends ca-certificates \
+          apt-get install -y --no-install-recommends ca-certificates curl git \
             clang-22 lld-22 llvm-22 cmake ninja-build npm python3 xz-utils
       - uses: actions/download-artifact@v4
         with:
           name: repro
+      - name: Fetch the source
+        run: |
+          if [ "$RELEASE" = main ]; then
+            git clone --depth 1 "$LLVM" source
+          else
+            tag=$(git ls-remote --tags --refs --sort=version:refname "$LLVM" "llvmorg-$RELEASE.*" |
+              grep -o 'llvmorg-[0-9.]*$' | tail -1)
+            curl -fLo source.tar.xz "$LLVM/releases/download/$tag/llvm-project-${tag#llvmorg-}.src.tar.xz"
+          fi
       - name: Build and smoke-test the pack
         run: |
           chmod +x repro
-          # LLVM 22 renamed this tool.
-          if [ "$RELEASE" -ge 22 ]; then packager=llvm-offload-binary; else packager=clang-offload-packager; fi
-          name=$(./repro toolchain build "$RELEASE" --lto --tools "$TOOLS,$packager" --targets "$TARGETS")
+          name=$(./repro toolchain build --source source* --tools all --targets all)
           ./repro toolchain publish "$name" mirror
       - uses: actions/upload-artifact@v4
         with:
@@ -93,10 +98,15 @@ jobs:
             gh release download "$last" --dir published
             indexes+=(published/index.json)
           fi
-          jq --slurp '{format: 1, toolchains: ([.[].toolchains[]] | unique_by(.file))}' \
+          # Of the builds of main, only the newest stays.
+          jq --slurp '{format: 1, toolchains: ([.[].toolchains[]]
+            | unique_by(if .manifest.source.commit then "main" else .file end))}' \
             "${indexes[@]}" >assets/index.json
           for index in "${indexes[@]}"; do
-            cp --update=none "$(dirname "$index")"/*.tar.zst assets
+            for file in $(jq -r '.toolchains[].file' assets/index.json); do
+              pack=$(dirname "$index")/$file
+              if [ -f "$pack" ]; then cp --update=none "$pack" assets; fi
+            done
           done
       # A published release may be immutable, so each run makes its own. gh publishes it once all is uploaded.
       - name: Publish them as the latest release

@@ -3,7 +3,7 @@
 use repro_model::{Lacks, Outcome};
 use repro_sandbox::Toolchain;
 use repro_sandbox::shell::quote;
-use repro_toolchain::Store;
+use repro_toolchain::{Request, Store};
 
 use crate::terminal::{plain, say};
 
@@ -30,13 +30,25 @@ pub fn print(store: &Store, toolchain: &Toolchain, outcome: &Outcome, command: &
             plain(&words.join(" "))
         );
     }
-    if let Some(pack) = toolchain.pack_manifest().filter(|_| lacks_part) {
-        let command = repro_toolchain::build_command(pack, tools, targets);
-        say!("\nThis builds a pack that has it:\n  {}", plain(&command));
+    if let Some(request) = extension(toolchain, outcome) {
+        say!(
+            "\nThis builds a pack that has it, in about {} minutes the first time, and so does --build:\n  {}",
+            request.minutes(),
+            plain(&request.command())
+        );
     }
     if !inputs.is_empty() {
         say!(
             "\n`repro pack --include PATH` adds a hidden file, or one from outside the test's source tree."
         );
     }
+}
+
+/// The build that has what `outcome` lacked, if `toolchain` is a pack.
+pub fn extension(toolchain: &Toolchain, outcome: &Outcome) -> Option<Request> {
+    let Lacks { tools, targets, .. } = &outcome.lacks;
+    let pack = toolchain
+        .pack_manifest()
+        .filter(|_| !tools.is_empty() || !targets.is_empty())?;
+    Some(Request::extending(pack, tools, targets))
 }

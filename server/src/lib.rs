@@ -5,9 +5,9 @@
 
 mod api;
 mod catalog;
+mod errands;
 mod error;
 mod id;
-mod importer;
 mod storage;
 mod task;
 mod worker;

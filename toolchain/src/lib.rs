@@ -33,4 +33,4 @@ pub use mirror::{Mirror, Offer};
 pub use progress::{Amount, Progress, Report, Reporter};
 pub use selection::Listed;
 pub use store::{Folders, Store};
-pub use tools::{TEST_TOOLS, build_command};
+pub use tools::TEST_TOOLS;

@@ -1,9 +1,4 @@
-//! The names of LLVM's tools, and the command that builds missing ones.
-
-use std::collections::BTreeSet;
-
-use repro_sandbox::manifest::Manifest;
-use repro_sandbox::shell::quote;
+//! The names of LLVM's tools.
 
 /// What nearly every lit test needs besides the tool under test.
 pub const TEST_TOOLS: [&str; 4] = ["FileCheck", "count", "not", "split-file"];
@@ -49,55 +44,4 @@ pub(crate) fn program_of(name: &str) -> &str {
     }
     let owner = ALIASES.iter().find(|(_, aliases)| aliases.contains(&name));
     owner.map_or(name, |(program, _)| program)
-}
-
-/// The command that builds `manifest`'s toolchain again with more tools and targets.
-pub fn build_command(
-    manifest: &Manifest,
-    missing_tools: &[impl AsRef<str>],
-    missing_targets: &[impl AsRef<str>],
-) -> String {
-    let list = |names: BTreeSet<&str>| Vec::from_iter(names).join(",");
-    // The starter's binutils and back end came with its clang, and nobody asked for them.
-    let is_starter = manifest.is_starter();
-    let tools = (manifest.tools.iter().map(String::as_str))
-        .filter(|tool| !is_starter || *tool == "clang" || TEST_TOOLS.contains(tool))
-        .chain(missing_tools.iter().map(AsRef::as_ref));
-    let tools = list(tools.map(program_of).collect());
-    let targets = manifest.targets.iter().map(String::as_str);
-    let targets = targets.map(|target| if is_starter { "X86" } else { target });
-    let targets = list(
-        targets
-            .chain(missing_targets.iter().map(AsRef::as_ref))
-            .collect(),
-    );
-
-    let major = manifest.major().to_string();
-    let source = &manifest.source;
-    let mut words = vec!["repro", "toolchain", "build"];
-    match (&source.path, &source.commit) {
-        (None, None) => words.push(&major),
-        (path, commit) => {
-            words.extend(["--source", path.as_deref().unwrap_or("llvm-project")]);
-            if let Some(commit) = commit.as_ref().filter(|_| !source.modified) {
-                words.extend(["--commit", commit]);
-            }
-        }
-    }
-    words.extend(["--tools", &tools]);
-    if !targets.is_empty() {
-        words.extend(["--targets", &targets]);
-    }
-    let flags = [
-        (!manifest.assertions, "--no-assertions"),
-        (manifest.expensive_checks, "--expensive-checks"),
-        (manifest.reverse_iteration, "--reverse-iteration"),
-    ];
-    words.extend(
-        flags
-            .iter()
-            .filter(|(is_set, _)| *is_set)
-            .map(|(_, flag)| flag),
-    );
-    words.into_iter().map(quote).collect::<Vec<_>>().join(" ")
 }

@@ -42,8 +42,16 @@ export async function contentOf(file: Blob): Promise<Content> {
   }
 }
 
-export function nameOf(path: string): string {
-  return path.slice(path.lastIndexOf("/") + 1);
+/** A file's text, unless it is binary. What is not UTF-8 is read as Latin-1, which keeps its bytes. */
+export function textOf(content?: Content | null): string | undefined {
+  const text = typeof content === "object" && content ? atob(content.base64) : content;
+  return text?.includes("\0") ? undefined : (text ?? undefined);
+}
+
+/** `text` in the encoding of `before`, if it fits in that. */
+export function encodedLike(before: Content | null | undefined, text: string): Content {
+  const isLatin1 = typeof before === "object" && before && !/[^\0-\xff]/.test(text);
+  return isLatin1 ? { base64: btoa(text) } : text;
 }
 
 export function folderOf(path: string): string {

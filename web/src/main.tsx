@@ -1,17 +1,25 @@
-import { render } from "preact";
+import { type JSX, render } from "preact";
 import { useState } from "preact/hooks";
 import { Link, useAddress } from "./address";
 import { BundlePage } from "./bundle/BundlePage";
 import { Start } from "./start/Start";
 import { recall, remember } from "./storage";
+import { TriagePage } from "./triage/TriagePage";
+import { TrialPage } from "./trial/TrialPage";
 import "./styles/base.css";
 import "./styles/start.css";
 import "./styles/bundle.css";
 import "./styles/code.css";
+import "./styles/trial.css";
 
 function App() {
-  const { pathname, searchParams } = useAddress();
-  const id = /^\/b\/([^/]+)\/?$/.exec(pathname)?.[1];
+  const { pathname, searchParams: query } = useAddress();
+  const [, section = "", id = ""] = pathname.split("/");
+  const pages: Record<string, JSX.Element> = {
+    b: <BundlePage id={id} query={query} />,
+    t: <TriagePage id={id} />,
+    try: <TrialPage query={query} />,
+  };
   return (
     <>
       <header class="top bar">
@@ -19,13 +27,14 @@ function App() {
           repro
         </Link>
         <nav class="bar end" aria-label="Site">
-          {id && <Link href="/">New</Link>}
+          {section && <Link href="/">New</Link>}
+{section !== "try" && <Link href="/try">Try a command</Link>}
           <a href="/api/v1/openapi.json">API</a>
           <ForgetToken />
           <Theme />
         </nav>
       </header>
-      {id ? <BundlePage id={id} query={searchParams} /> : <Start />}
+      {pages[section] ?? <Start />}
     </>
   );
 }

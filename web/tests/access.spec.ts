@@ -30,6 +30,10 @@ for (const [colorScheme, width] of [
     await page.getByRole("link", { name: "Input, line" }).click();
     await audit(page);
 
+    await page.goto("/try");
+    await expect(page.getByRole("region", { name: "After" })).toContainText("average");
+    await audit(page);
+
     await page.goto("/");
     await page.getByRole("link", { name: "rocm-abi-6" }).click();
     await page.getByText("Choose toolchains and ROCm layouts").click();

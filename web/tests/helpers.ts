@@ -7,9 +7,8 @@ export const test = base.extend({
     const faults: string[] = [];
     page.on("pageerror", (error) => faults.push(error.message));
     await page.exposeFunction("report", (fault: string) => faults.push(fault));
-    // When typing replaces coloured text, Chromium itself tries to keep the colour in an attribute.
     await page.addInitScript(`addEventListener("securitypolicyviolation", (event) => {
-      if (event.effectiveDirective !== "style-src-attr") report(event.effectiveDirective);
+      report(event.effectiveDirective);
     })`);
     page.on("request", (request) => {
       if (new URL(request.url()).hostname !== "127.0.0.1") faults.push(request.url());

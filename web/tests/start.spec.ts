@@ -17,8 +17,10 @@ test("a test and its inputs are dropped together", async ({ page }) => {
 test("a test that is not UTF-8 keeps its bytes", async ({ page }) => {
   const bytes = Buffer.from(`${SUM}// caf\u00e9\n`, "latin1");
   await drop(page, { "latin.c": bytes });
-  const address = await page.getByRole("link", { name: "Download this" }).getAttribute("href");
-  expect(await (await page.request.get(address ?? "")).body()).toEqual(bytes);
+  await expect(editor(page)).toContainText("caf\u00e9");
+  const id = new URL(page.url()).pathname.slice("/b/".length);
+  const stored = await page.request.get(`/api/v1/bundles/${id}/file?path=latin.c`);
+  expect(await stored.body()).toEqual(bytes);
 });
 
 test("clang's crash reproducer is dropped as a pair", async ({ page }) => {
@@ -40,13 +42,16 @@ test("a log dropped with its test needs nothing more", async ({ page }) => {
 });
 
 test("what cannot be run says why, and is kept", async ({ page }) => {
-  await paste(page, "int main() {}");
-  await expect(page.getByRole("alert")).toContainText("neither a RUN line nor a lit failure");
+  await paste(page, "It broke.");
+  await expect(page.getByRole("alert")).toContainText("no RUN line and reports no failure");
   await page.reload();
-  await expect(page.getByLabel("A test or a log")).toHaveValue("int main() {}");
+  await expect(page.getByLabel("A test or a log")).toHaveValue("It broke.");
 
   await paste(page, SUM.replace(/^/gm, "> "));
   await expect(page.getByRole("alert")).toContainText("quoted as in a mail");
+
+  await drop(page, { "picture.png": Buffer.from([0x89, 0x50, 0, 0]) });
+  await expect(page.getByRole("alert")).toContainText("picture.png");
 
   await drop(page, { "cut.tar.zst": Buffer.from([0x28, 0xb5, 0x2f, 0xfd, 1]) });
   await expect(page.getByRole("alert")).toContainText("cut off or damaged");

@@ -1,5 +1,6 @@
 use anyhow::Result;
 use indicatif::ProgressBar;
+use repro_compare::Cell;
 use repro_compare::plan::{Answer, Event, Goal, LayoutChoice};
 use repro_runner::Test;
 
@@ -7,7 +8,7 @@ use crate::bot::BotFlags;
 use crate::context::{Context, RunFlags};
 use crate::exit::Exit;
 use crate::report::{self, Format};
-use crate::terminal::say;
+use crate::terminal::{self, say};
 use crate::{hints, input, verdict};
 
 /// Run a bundle or a test, on one toolchain or on a grid of toolchains and ROCm layouts
@@ -35,6 +36,9 @@ pub struct Options {
     /// Run it this many times, uncached, and count each distinct outcome
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     repeat: Option<u32>,
+    /// If a pack lacks a tool or a target that the test needs, build one that has it
+    #[arg(long)]
+    build: bool,
     /// Show every RUN line, with all its output
     #[arg(short, long)]
     verbose: bool,
@@ -61,8 +65,15 @@ pub fn main(mut arguments: Arguments) -> Result<Exit> {
 }
 
 /// `command` is the words after `repro` that named the test.
-pub fn run(test: &Test, arguments: Options, command: &[String]) -> Result<Exit> {
+pub fn run(test: &Test, mut arguments: Options, command: &[String]) -> Result<Exit> {
     let context = Context::new(&arguments.flags)?;
+    if arguments.build {
+        let all = context.shelf.store().resolve_many(&arguments.toolchain)?;
+        let able = all
+            .into_iter()
+            .map(|it| build_what_lacks(&context, test, it.name));
+        arguments.toolchain = able.collect::<Result<_>>()?;
+    }
     let goal = Goal::Run {
         toolchains: arguments.toolchain,
         layouts: arguments.rocm,
@@ -105,4 +116,28 @@ pub fn run(test: &Test, arguments: Options, command: &[String]) -> Result<Exit> 
     })?;
     context.finish();
     Ok(matrix.status().into())
+}
+
+/// The name of a toolchain like `name` that lacks nothing for `test`, as far as building can help.
+fn build_what_lacks(context: &Context, test: &Test, mut name: String) -> Result<String> {
+    let (store, mut last) = (context.shelf.store(), None);
+    loop {
+        let toolchain = context.toolchain(Some(&name))?;
+        let outcome = context
+            .pool
+            .install(|| Cell::new(&toolchain).run(test, &context.options))?;
+        let request = hints::extension(&toolchain, &outcome);
+        let Some(request) = request.filter(|it| last.replace(it.command()) != Some(it.command()))
+        else {
+            return Ok(name);
+        };
+        terminal::note(format_args!(
+            "this takes about {} minutes the first time: {}",
+            request.minutes(),
+            request.command()
+        ));
+        name = store
+            .reporting(|report| store.build(&request, report))?
+            .name;
+    }
 }

@@ -114,7 +114,7 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
 }
 
 fn print(triage: &Triage) {
-    say!("{}", triage.summary());
+    say!("{}", triage.summary);
     for (verdict, groups) in triage.groups() {
         say!("\n{}", style(verdict.heading()).bold());
         for group in groups {

@@ -1,3 +1,4 @@
+mod action;
 mod bundles;
 mod command;
 mod compare;
@@ -5,6 +6,7 @@ mod export;
 mod import;
 mod leaks;
 mod native;
+mod reports;
 mod service;
 mod support;
 mod toolchain;

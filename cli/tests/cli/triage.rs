@@ -5,7 +5,7 @@ use std::process::Command;
 
 use crate::support::{folder_with, json, repro};
 
-fn commit(folder: &Path, tests: &[(&str, &str)]) {
+pub fn commit(folder: &Path, tests: &[(&str, &str)]) {
     for (name, text) in tests {
         std::fs::write(folder.join("llvm/test").join(name), text).unwrap();
     }

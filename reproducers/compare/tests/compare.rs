@@ -8,7 +8,7 @@ use repro_compare::bisect::{
     self, Bisector, Builder, Built, Commits, Conclusion, Direction, Needs,
 };
 use repro_compare::diff::{Diff, DiffOptions, LineChange};
-use repro_compare::reduce::{ReduceError, Reduced, reduce};
+use repro_compare::reduce::{ReduceError, Reduced, Reducer};
 use repro_compare::{Cell, Matrix, markdown};
 use repro_model::{FailureKind, Signature};
 use repro_runner::{RunError, RunOptions, Test, gallery, run};
@@ -43,7 +43,11 @@ fn one(text: &str) -> Test {
 }
 
 fn named(name: &str, text: &str) -> Test {
-    let bundle = repro_runner::draft::new(Some(name.into()), text.into(), Default::default());
+    let bundle = repro_runner::draft::new(
+        Some(name.into()),
+        text.to_owned().into(),
+        Default::default(),
+    );
     bundle.unwrap().test()
 }
 
@@ -52,6 +56,7 @@ fn bisector<'a>(test: &'a Test, options: &'a RunOptions) -> Bisector<'a> {
         test,
         options,
         any_failure: false,
+        by_output: false,
         on_probe: &|_| {},
     }
 }
@@ -71,14 +76,14 @@ fn signature(toolchain: &Arc<Toolchain>, line: &str, body: &str) -> Signature {
 }
 
 fn reduced(toolchain: &Arc<Toolchain>, test: &Test) -> Result<Reduced, ReduceError> {
-    reduce(
+    let reducer = Reducer {
         test,
-        toolchain,
-        &RunOptions::default(),
-        Duration::from_secs(600),
-        &Default::default(),
-        |_| {},
-    )
+        options: &RunOptions::default(),
+        time: Duration::from_secs(600),
+        stop: &Default::default(),
+        on_progress: Arc::new(|_| {}),
+    };
+    reducer.failure(std::slice::from_ref(toolchain))
 }
 
 #[test]
@@ -390,8 +395,11 @@ body: |
 }
 
 #[test]
-fn only_a_crash_is_reduced() {
+fn a_test_that_passes_is_not_reduced() {
     let toolchain = toolchain("22");
-    let refusal = reduced(&toolchain, &one(GAINS_A_FLAG)).err().unwrap();
-    assert!(matches!(refusal, ReduceError::NoCrash(_)), "{refusal}");
+    let refusal = reduced(&toolchain, &one("; RUN: opt -S %s")).err().unwrap();
+    assert!(
+        matches!(refusal, ReduceError::NothingToKeep(_)),
+        "{refusal}"
+    );
 }

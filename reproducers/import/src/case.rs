@@ -5,10 +5,11 @@ use std::sync::Arc;
 use repro_logs::{Crash, Failure, ListedFailure, Listing, LogError, Other};
 use repro_model::{Status, Suite};
 use repro_runner::RunOptions;
+use repro_runner::draft::Changes;
 use repro_sandbox::Toolchain;
 
 use crate::issue::{self, Inline};
-use crate::{ImportError, Imported, Source, crash, failure, paths};
+use crate::{ImportError, Imported, Source, crash, failure, intake, paths};
 
 /// Something that can become a bundle.
 #[derive(Clone, Debug)]
@@ -55,8 +56,8 @@ pub fn read(file: bytes::Bytes) -> Result<Vec<Case>, LogError> {
         others.partition(|it| matches!(it, Case::Other(it) if it.is_build_error()));
     let choices = [
         dumps.collect(),
-        commands.collect(),
         errors,
+        commands.collect(),
         Vec::from_iter(report.lack.map(Case::Other)),
         signs,
     ];
@@ -138,6 +139,43 @@ impl Case {
     /// Makes the bundle. A lit test is run on `toolchain` to find its inputs, and the bundle pins
     /// the layout in `options`.
     pub fn import(
+        &self,
+        source: &Source,
+        toolchain: &Arc<Toolchain>,
+        options: &RunOptions,
+    ) -> Result<Imported, ImportError> {
+        let imported = self.import_placed(source, toolchain, options);
+        let wanted = match &imported {
+            _ if source.loose.is_empty() => return imported,
+            Ok(Imported { bundle, .. }) => {
+                let test = Some(&bundle.manifest.test)
+                    .filter(|it| self.needs_test() && !source.is_supplied(it));
+                test.into_iter()
+                    .chain(&bundle.manifest.missing)
+                    .cloned()
+                    .collect()
+            }
+            Err(error) => error.missing(),
+        };
+        // No file serves twice, as a test and as its input of the same name.
+        let mut loose = source.loose.clone();
+        let placed = wanted.into_iter().filter_map(|file| {
+            Some((
+                Some(intake::take_best(&paths::tidy(&file), &mut loose)?),
+                file,
+            ))
+        });
+        match Changes::from_iter(placed.map(|(content, file)| (file, content))) {
+            placed if placed.is_empty() => imported,
+            placed => self.import(
+                &source.clone().with_loose(loose).with_files(placed)?,
+                toolchain,
+                options,
+            ),
+        }
+    }
+
+    fn import_placed(
         &self,
         source: &Source,
         toolchain: &Arc<Toolchain>,

@@ -23,6 +23,8 @@ pub enum ImportError {
         files: Vec<String>,
         source_name: String,
     },
+    #[error("the file that was supplied as {0} has no RUN line, so it is not that test")]
+    NotATest(String),
     #[error("a unit test is compiled into a program of its own, so it has no RUN lines to bundle")]
     UnitTest,
     #[error(
@@ -39,6 +41,18 @@ pub enum ImportError {
     Archive(String),
     #[error(transparent)]
     Bundle(#[from] BundleError),
+}
+
+impl ImportError {
+    /// The files to supply.
+    pub fn missing(&self) -> Vec<String> {
+        match self {
+            Self::NoTest { tried, .. } => tried.iter().take(1).cloned().collect(),
+            Self::NotATest(file) => vec![file.clone()],
+            Self::NoInput { files, .. } => files.clone(),
+            _ => Vec::new(),
+        }
+    }
 }
 
 fn no_input(files: &[String], source_name: &str) -> String {

@@ -32,6 +32,11 @@ pub(crate) fn import(
             file: test.path,
         });
     }
+    let has_run_line = |text: &[u8]| memchr::memmem::find(text, b"RUN:").is_some();
+    if source.is_supplied(&test.path) && !test.read(&test.path).is_some_and(|it| has_run_line(&it))
+    {
+        return Err(ImportError::NotATest(test.path));
+    }
     let mut options = RunOptions {
         mounts: Mounts::default(),
         ..options.clone()

@@ -116,7 +116,9 @@ fn blocks(text: &str) -> (Inline, String) {
         Regex::new(r"(?m)^(?:\[[^\n\]]*\] ?|\S+@\S+)?[$%] (?:[^=\n][^\n]*)?\n").unwrap()
     });
     let (mut blocks, mut output) = (Vec::<Block>::new(), None);
-    let finder = if FENCED.is_match(text) {
+    // A log has indented lines and commands too.
+    let is_log = text.len() > MAX_BYTES / 32 || text.contains("PASS: ");
+    let finder = if is_log || FENCED.is_match(text) {
         &FENCED
     } else {
         &BARE

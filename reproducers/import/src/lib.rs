@@ -10,6 +10,7 @@ mod explorer;
 mod failure;
 mod git;
 mod imported;
+pub mod intake;
 mod issue;
 mod lines;
 mod missing;

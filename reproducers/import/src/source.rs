@@ -8,6 +8,7 @@ use repro_runner::Reach;
 use repro_runner::draft::{self, Changes};
 use repro_sandbox::fs::{HostFolder, Node, Tree, path};
 
+use crate::intake::Files;
 use crate::{ImportError, Imported, git};
 
 /// The files that a log may name: a checkout, any part of one, or files that a user supplies.
@@ -18,6 +19,8 @@ pub struct Source {
     /// What the log itself may name.
     offered: Node,
     supplied: Changes,
+    /// Files that serve whatever is wanted under a like path.
+    pub(crate) loose: Files,
     /// What to call it in a message.
     pub(crate) name: String,
     pub commit: Option<String>,
@@ -109,17 +112,33 @@ impl Source {
         if supplied.is_empty() {
             return Ok(self);
         }
-        let mut relative = supplied.clone();
-        relative.retain(|file, content| !file.starts_with('/') && content.is_some());
+        let present = supplied.iter().filter(|(_, content)| content.is_some());
+        let relative = present.map(|(file, content)| {
+            let file = crate::paths::tidy(file);
+            let inside = file
+                .strip_prefix('/')
+                .map(|_| path::normalize(&file)[1..].to_owned());
+            (inside.unwrap_or(file), content.clone())
+        });
+        let relative = relative.collect();
         let mut tree = Tree::new();
         tree.insert("", self.offered);
         let offered = Node::Folder(draft::apply(tree, &relative)?);
         Ok(Self {
             whole: offered.clone(),
             offered,
-            supplied,
+            supplied: self.supplied.into_iter().chain(supplied).collect(),
             ..self
         })
+    }
+
+    /// Adds files whose places are not known. A user's own copy of a test goes before a checkout's.
+    pub fn with_loose(self, loose: Files) -> Self {
+        Self { loose, ..self }
+    }
+
+    pub(crate) fn is_supplied(&self, file: &str) -> bool {
+        self.supplied.keys().any(|own| file.ends_with(own.as_str()))
     }
 
     fn new(whole: Node, name: String) -> Self {
@@ -127,6 +146,7 @@ impl Source {
             offered: Reach::Stranger(Vec::new()).limit(&whole),
             whole,
             supplied: Changes::new(),
+            loose: Files::new(),
             name,
             commit: None,
         }

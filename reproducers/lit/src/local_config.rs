@@ -39,6 +39,8 @@ impl World for Lit<'_> {
         let Some(field) = field_of(name) else {
             return match name.strip_suffix(".regex") {
                 Some(tool) if tool.starts_with(TOOL) => Some(Value::Text(tool.to_owned())),
+                // That of the jail's Python.
+                _ if name == "sys.version_info.minor" => Some(Value::Number(12)),
                 _ => {
                     (name == "__file__").then(|| Value::Text(path::join(&mounts.source, self.file)))
                 }
@@ -48,6 +50,7 @@ impl World for Lit<'_> {
             "targets" => Value::of_texts(&build.targets),
             "targets_to_build" => Value::Text(build.targets.join(" ")),
             "available_features" => Value::of_texts(&self.config.features),
+            "llvm_bindings" => Value::List(Vec::new()),
             "suffixes" => Value::of_texts(&self.config.suffixes),
             "excludes" => Value::of_texts(&self.config.excludes),
             "unsupported" => Value::Boolean(self.config.unsupported),
@@ -97,7 +100,7 @@ impl World for Lit<'_> {
                     .map(substitution)
                     .collect::<Result<_, _>>()?;
             }
-            ("pipefail" | "recursiveExpansionLimit", ..) => return Err(Stop::Unknown),
+            ("recursiveExpansionLimit", ..) => return Err(Stop::Unknown),
             ("test_format", ..) => {}
             (_, _, value) => config
                 .attributes
@@ -112,7 +115,15 @@ impl World for Lit<'_> {
         let has_tool = |tool: &str| build.tools.iter().any(|own| own == tool);
         let last = name.rsplit('.').next().unwrap_or(name);
         Some(Ok(match (last, arguments) {
-            ("ShTest", _) => Value::None,
+            ("ShTest" | "addsitedir", _) => Value::None,
+            // This format of clang's adds one substitution, and without Z3 runs each test once.
+            ("AnalyzerTest", _) => {
+                self.config
+                    .substitutions
+                    .add("%analyze", "-analyzer-constraints=range".to_owned());
+                Value::None
+            }
+            ("glob", [Value::Text(pattern)]) => Value::of_texts([&pattern.replace('*', "")]),
             ("ToolSubst", [Value::Text(tool)]) => Value::Object(format!("{TOOL}{tool}")),
             ("use_lld", _) => Value::Boolean(has_tool("ld.lld")),
             ("keys", []) if name == "config.environment.keys" => {

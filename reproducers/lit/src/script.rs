@@ -146,6 +146,12 @@ impl Script {
         let conditions = unsupported.iter().chain(xfail).map(String::as_str);
         self.unknown = unknown_feature(&self.config, conditions)
             .filter(|_| !is_from_log)
+            .or_else(|| {
+                self.config
+                    .attributes
+                    .contains_key("pipefail")
+                    .then(|| "a folder's own `pipefail`".to_owned())
+            })
             .map(|what| (0, what));
 
         let mut substitutions = self.config.substitutions_for(test_path);

@@ -16,5 +16,5 @@ pub use outcome::{
     Artifact, Ending, Lacks, LayoutPin, Outcome, Stage, Status, Step, ToolchainKind, WrittenFile,
     short_hash,
 };
-pub use signature::{CrashReport, FailedCheck, FailureKind, Signature};
+pub use signature::{CrashReport, FailedCheck, FailureKind, Signature, SourceLine};
 pub use suite::{Mounts, Suite};

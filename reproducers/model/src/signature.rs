@@ -57,6 +57,25 @@ pub struct FailedCheck {
     pub input_line: Option<u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub input_text: Option<String>,
+    /// The check file's path in the sandbox.
+    #[serde(default)]
+    pub path: String,
+    /// The path in the sandbox of FileCheck's input, unless that was a pipe.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub input_path: Option<String>,
+    /// Where the directive was written: in the test, if that was split or gave it as an option.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<SourceLine>,
+    /// The input's line, if the input is a file of the source tree that the run left alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub input_source: Option<SourceLine>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct SourceLine {
+    /// In the source tree.
+    pub path: String,
+    pub line: u32,
 }
 
 /// What LLVM printed as it died.

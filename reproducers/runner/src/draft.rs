@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 use repro_lit::{Directive, Directives};
 use repro_sandbox::fs::{Node, Tree, path};
+use repro_sandbox::shell;
 
 use crate::bundle::MAX_ENTRIES;
 use crate::{Bundle, BundleError};
@@ -16,15 +17,70 @@ const MAX_DEPTH: usize = 100;
 /// Where an input is kept that RUN lines name by an absolute path.
 const OUTSIDE: &str = "outside";
 
-pub fn new(name: Option<String>, text: String, mut files: Changes) -> Result<Bundle, BundleError> {
-    let name = name.unwrap_or_else(|| format!("test.{}", guess_suffix(&text)));
-    if files.insert(name.clone(), Some(text.into())).is_some() {
+pub fn new(name: Option<String>, text: Bytes, mut files: Changes) -> Result<Bundle, BundleError> {
+    let name = name.unwrap_or_else(|| names_for(&text).remove(0));
+    if files.insert(name.clone(), Some(text)).is_some() {
         return Err(bad_path(
             &name,
             "is both the test's name and one of its files",
         ));
     }
     Bundle::standalone(&path::normalize(&name), apply(Tree::new(), &files)?)
+}
+
+/// A file with no RUN line, and a test that runs `command` on it.
+pub fn of_command(name: String, text: Bytes, command: &str) -> Result<Bundle, BundleError> {
+    let list = shell::parse(command).unwrap_or_default();
+    let words = match &list.0[..] {
+        [(_, pipeline)]
+            if let [only] = &pipeline[..]
+                && only.redirections.is_empty() =>
+        {
+            &only.words
+        }
+        _ => {
+            return Err(bad_path(
+                command,
+                "is not one tool with its options, such as `llc -O2`",
+            ));
+        }
+    };
+    let words = Vec::from_iter(words.iter().map(|word| word.text.clone()));
+    let test = new(Some(name), text, Changes::new())?
+        .test()
+        .with_command(&words)?;
+    let mut files = Tree::new();
+    files.insert("", test.source);
+    Bundle::standalone(&test.path, files)
+}
+
+/// The names that a test could have had, the likeliest first. Only clang goes by the name.
+pub fn names_for(text: &[u8]) -> Vec<String> {
+    let likeliest = guess_suffix(&String::from_utf8_lossy(text));
+    let of_clang = ["c", "cpp", "hip", "cu", "cl", "m"];
+    let others = of_clang
+        .into_iter()
+        .filter(|it| *it != likeliest && of_clang.contains(&likeliest));
+    [likeliest]
+        .into_iter()
+        .chain(others)
+        .map(|suffix| format!("test.{suffix}"))
+        .collect()
+}
+
+/// A name for code that has no RUN line.
+pub fn name_for(text: &[u8]) -> String {
+    let text = String::from_utf8_lossy(text);
+    let starts_line = |words: &[&str]| {
+        text.lines()
+            .any(|line| words.iter().any(|it| line.starts_with(it)))
+    };
+    let comment = match () {
+        () if starts_line(&["---"]) => "#",
+        () if starts_line(&["define ", "declare ", "target ", "@"]) => ";",
+        () => "//",
+    };
+    format!("input.{}", guess_suffix(&format!("{comment} RUN:\n{text}")))
 }
 
 pub fn edit(base: &Bundle, changes: Changes) -> Result<Bundle, BundleError> {
@@ -139,7 +195,19 @@ fn guess_suffix(text: &str) -> &'static str {
         Some('/') if has(&["llvm-mc"]) => "s",
         Some('/') if has(&["-cl-std", "__kernel "]) => "cl",
         Some('/') if has(&["--offload-arch=gfx", "--hip-", "--rocm-path", "<hip/"]) => "hip",
-        Some('/') if has(&["%clangxx", "=c++", "=gnu++", "template", "namespace "]) => "cpp",
+        Some('/')
+            if has(&[
+                "%clangxx",
+                "=c++",
+                "=gnu++",
+                "template",
+                "namespace ",
+                "std::",
+                "class ",
+            ]) =>
+        {
+            "cpp"
+        }
         Some('/') => "c",
         _ => "ll",
     }

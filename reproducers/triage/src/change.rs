@@ -102,12 +102,14 @@ impl Triager<'_> {
             Ok::<_, Error>(judged)
         };
         let name = |side: &Side| Some(side.toolchain().ok()?.description().name.clone());
+        let failures: Vec<_> = cases
+            .par_iter()
+            .with_max_len(1)
+            .map(judge)
+            .collect::<Result<_, _>>()?;
         Ok(Triage {
-            failures: cases
-                .par_iter()
-                .with_max_len(1)
-                .map(judge)
-                .collect::<Result<_, _>>()?,
+            summary: Triage::summarize(&failures),
+            failures,
             base: base.clone(),
             head: head.clone(),
             base_toolchain: name(&sides[0]),

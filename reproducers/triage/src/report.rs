@@ -17,6 +17,7 @@ const NAMED: usize = 10;
 
 #[derive(Clone, Serialize, ToSchema)]
 pub struct Triage {
+    pub summary: String,
     /// In the log's order.
     pub failures: Vec<Judged>,
     /// A full hash.
@@ -120,13 +121,13 @@ impl Triage {
             .count()
     }
 
-    pub fn summary(&self) -> String {
-        let unknown = self
-            .failures
-            .iter()
-            .filter(|it| it.verdict == Verdict::CannotTell)
-            .count();
-        let (caused, all) = (self.caused(), self.failures.len());
+    pub(crate) fn summarize(failures: &[Judged]) -> String {
+        let count = |verdict| failures.iter().filter(|it| it.verdict == verdict).count();
+        let (caused, unknown, all) = (
+            count(Verdict::CausedByChange),
+            count(Verdict::CannotTell),
+            failures.len(),
+        );
         let failures = if all == 1 { "failure" } else { "failures" };
         let known = format!("the change caused {caused} of the log's {all} {failures}");
         match unknown {
@@ -163,7 +164,7 @@ impl Triage {
 
     /// One comment for GitHub. `command` repeats the triage.
     pub fn markdown(&self, command: &str) -> String {
-        let mut report = Report::new("repro triage", &self.summary(), command);
+        let mut report = Report::new("repro triage", &self.summary, command);
         for (verdict, groups) in self.groups() {
             report.add(Some(format!("#### {}", verdict.heading())));
             for group in groups {

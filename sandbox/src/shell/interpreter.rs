@@ -35,6 +35,10 @@ pub struct Stage {
     pub succeeded: bool,
     /// What it sent to the next command.
     pub piped: Option<Bytes>,
+    /// Its working directory.
+    pub folder: String,
+    /// The file that `<` gave it.
+    pub input: Option<String>,
 }
 
 /// A command without the `env` and `not` in front of it.
@@ -155,6 +159,11 @@ impl<'a> Interpreter<'a> {
                 exit: own_exit,
                 succeeded: result.is_success(),
                 piped,
+                folder: self.state.folder.clone(),
+                input: command.redirections.iter().rev().find_map(|it| match it {
+                    Redirection::Input(file) => Some(file.text.clone()),
+                    _ => None,
+                }),
             });
             if !result.is_success() || self.dialect != Dialect::Lit {
                 exit = result;

@@ -14,7 +14,7 @@ use utoipa::ToSchema;
 use super::metrics::Metrics;
 use super::rate::RateLimit;
 use crate::catalog::Catalog;
-use crate::importer::Importer;
+use crate::errands::Errands;
 use crate::{Result, Retention, Shutdown, Storage};
 
 /// How many of the largest uploads fit in memory at once.
@@ -62,7 +62,7 @@ pub struct Shared {
     pub access: Access,
     pub storage: Storage,
     pub catalog: Catalog,
-    pub importer: Importer,
+    pub errands: Errands,
     pub rate_limit: RateLimit,
     /// In KiB.
     pub upload_memory: Arc<Semaphore>,
@@ -88,7 +88,7 @@ impl App {
                 None => Access::Token,
             },
             storage,
-            importer: Importer::new(store.clone(), options.source.clone())?,
+            errands: Errands::new(store.clone(), options.source.clone())?,
             catalog: Catalog::new(store),
             rate_limit: RateLimit::per_minute(options.anonymous_rate.unwrap_or(60)),
             upload_memory: Semaphore::new((UPLOADS_AT_ONCE * options.max_upload / 1024) as usize)

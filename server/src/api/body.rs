@@ -155,3 +155,11 @@ pub fn decode(files: Files) -> Result<Changes, Problem> {
     });
     decoded.collect()
 }
+
+/// Without those that are `null`.
+pub fn present(files: Files) -> Result<repro_import::intake::Files, Problem> {
+    let files = decode(files)?.into_iter();
+    Ok(files
+        .filter_map(|(path, content)| Some((path, content?)))
+        .collect())
+}

@@ -32,6 +32,8 @@ pub struct NewBundle {
     /// The test. It is required unless there is a `base`.
     #[schema(example = "; RUN: opt -S %s | FileCheck %s\n; CHECK: @g\n@g = global i8 0\n")]
     text: Option<String>,
+    /// One of LLVM's tools with its options, to run on `text`, which then needs no RUN line.
+    command: Option<String>,
     /// By path. `null` removes one of the base's files.
     #[serde(default)]
     files: BTreeMap<String, FileContent>,
@@ -87,6 +89,15 @@ pub struct FileQuery {
     path: String,
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct OutcomesQuery {
+    /// Only on the toolchains with these full names, with commas between them.
+    toolchains: Option<String>,
+    /// Only on these layouts.
+    rocm: Option<String>,
+}
+
 /// Store a bundle
 #[utoipa::path(post, path = "/bundles",
     request_body(content((NewBundle = "application/json"), (Binary = "application/zstd"))),
@@ -109,18 +120,20 @@ pub async fn create_bundle(
         room.run(move || new.build(base)).await?
     } else {
         let limit = app.max_unpacked();
-        room.run(
-            move || match Bundle::read(Cursor::new(&upload.bytes), limit) {
-                Err(BundleError::Entry {
-                    problem: "is too large",
-                    ..
-                }) => Err(BundleError::TooLarge(limit).into()),
-                read => Ok(read?),
-            },
-        )
-        .await?
+        room.run(move || read(&upload.bytes, limit)).await?
     };
     Ok(Json(store(&app, &base_url, bundle).await?))
+}
+
+/// `limit` is the most that it may unpack to.
+pub fn read(bytes: &[u8], limit: u64) -> Result<Bundle, Problem> {
+    match Bundle::read(Cursor::new(bytes), limit) {
+        Err(BundleError::Entry {
+            problem: "is too large",
+            ..
+        }) => Err(BundleError::TooLarge(limit).into()),
+        read => Ok(read?),
+    }
 }
 
 /// Describe a bundle
@@ -183,13 +196,21 @@ pub async fn download_bundle(
 }
 
 /// List the outcomes that runs have found so far
-#[utoipa::path(get, path = "/bundles/{id}/outcomes", params(("id" = String, Path)),
+#[utoipa::path(get, path = "/bundles/{id}/outcomes", params(("id" = String, Path), OutcomesQuery),
     responses((status = 200, description = "Oldest toolchain first.", body = Matrix)))]
 pub async fn get_outcomes(
     State(app): State<App>,
     Path(id): Path<String>,
+    Query(query): Query<OutcomesQuery>,
 ) -> Result<Json<Matrix>, Problem> {
-    Ok(Json(app.known_outcomes(&id).await?))
+    let Matrix { test, mut runs, .. } = app.known_outcomes(&id).await?;
+    let is_in = |list: &Option<String>, name: &str| {
+        list.iter().all(|list| list.split(',').any(|it| it == name))
+    };
+    runs.retain(|run| {
+        is_in(&query.toolchains, &run.toolchain) && is_in(&query.rocm, &run.rocm.name)
+    });
+    Ok(Json(Matrix::new(test, runs)))
 }
 
 impl App {
@@ -228,7 +249,16 @@ impl NewBundle {
     fn build(self, base: Option<Bundle>) -> Result<Bundle, Problem> {
         let mut files = body::decode(self.files)?;
         match (base, self.text, self.name) {
-            (None, Some(text), name) => Ok(draft::new(name, text, files)?),
+            (None, Some(text), Some(name))
+                if let Some(command) = &self.command
+                    && files.is_empty() =>
+            {
+                Ok(draft::of_command(name, text.into(), command)?)
+            }
+            _ if self.command.is_some() => Err(Problem::invalid(
+                "a `command` takes a `name` and a `text`, and nothing else",
+            )),
+            (None, Some(text), name) => Ok(draft::new(name, text.into(), files)?),
             (None, None, _) => Err(Problem::invalid(
                 "give the test as `text`, or name a `base`",
             )),
@@ -259,7 +289,7 @@ impl FileEntry {
             match node {
                 Node::File { content, .. } => {
                     let bytes = content.read().ok()?;
-                    let text = str::from_utf8(&bytes).ok().filter(|it| !it.contains('\0'));
+                    let text = (!bytes.contains(&0)).then(|| String::from_utf8_lossy(&bytes));
                     entry.size = Some(content.size());
                     entry.binary = Some(text.is_none());
                     entry.text = text.filter(|_| with_text).map(String::from);

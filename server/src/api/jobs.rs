@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use axum::Extension;
 use axum::extract::{FromRequestParts, Path, Query, State};
 use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
@@ -21,7 +22,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::access::Writer;
 use super::{App, BaseUrl, Problem};
 use crate::storage::{JobRecord, State as JobState, Watcher};
-use crate::task::Kind;
+use crate::task::{Kind, Order};
 
 const MAX_WAIT: f64 = 300.0;
 const MARKDOWN: &str = "text/markdown; charset=utf-8";
@@ -146,6 +147,26 @@ calls!(
     cancel_triage,
     follow_triage
 );
+
+/// Give the command line that repeats a run
+#[utoipa::path(get, path = "/runs/{id}/command", params(("id" = String, Path)),
+    responses((status = 200, description = "With the limits that it had.", body = String)))]
+pub async fn get_command(
+    State(app): State<App>,
+    Extension(base_url): Extension<BaseUrl>,
+    Path(id): Path<String>,
+) -> Result<String, Problem> {
+    let job = find(&app, Kind::Run, &id).await?;
+    match app
+        .storage
+        .request_of(&job)
+        .await?
+        .map(|request| request.order)
+    {
+        Some(Order::Plan(plan)) => Ok(plan.command(&base_url.page(&job.bundle))),
+        _ => Err(Problem::not_found("run")),
+    }
+}
 
 async fn find(app: &App, kind: Kind, id: &str) -> Result<JobRecord, Problem> {
     let job = app.storage.job(kind, id).await?;

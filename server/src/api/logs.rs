@@ -8,6 +8,7 @@ use axum::extract::{Query, State};
 use axum::{Extension, Json};
 use bytes::Bytes;
 use repro_import::Case;
+use repro_import::intake::Files;
 use repro_logs::ListedFailure;
 use repro_runner::draft::Changes;
 use repro_triage::Posted;
@@ -44,6 +45,10 @@ pub struct LogWithFiles {
     log: String,
     #[serde(default)]
     files: BTreeMap<String, FileContent>,
+    /// Files whose paths in the source tree are not known. Each serves the test or the missing
+    /// input whose path ends most like its own.
+    #[serde(default)]
+    loose: BTreeMap<String, FileContent>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -80,10 +85,13 @@ pub async fn import_log(
         let room = Room::enter(&app).await;
         let (app, upload) = (app.clone(), upload.clone());
         room.run(move || {
-            let (log, files) = split(&upload)?;
+            let (log, files, loose) = split(&upload)?;
             let cases = repro_import::read(log).map_err(Problem::invalid)?;
-            let inputs = app.importer.source(query.commit.as_deref(), files);
-            Ok((cases, Arc::new(inputs.map_err(Problem::invalid)?)))
+            let inputs = app.errands.source(query.commit.as_deref(), files);
+            Ok((
+                cases,
+                Arc::new(inputs.map_err(Problem::invalid)?.with_loose(loose)),
+            ))
         })
         .await?
     };
@@ -104,7 +112,7 @@ pub async fn import_log(
             failure.error = Some("the log has too many failures; pick one with ?test=".into());
         } else {
             let toolchain = app.catalog.snapshot().await?.newest()?;
-            match app.importer.import(case, inputs.clone(), toolchain).await? {
+            match app.errands.import(case, inputs.clone(), toolchain).await? {
                 Err(refusal) => {
                     (failure.error, failure.missing) = (Some(refusal.reason), refusal.missing);
                 }
@@ -124,17 +132,17 @@ pub async fn import_log(
 }
 
 /// lit's own report is JSON too, and is told from a log with files by its list of tests.
-fn split(upload: &Upload) -> Result<(Bytes, Changes), Problem> {
+fn split(upload: &Upload) -> Result<(Bytes, Changes, Files), Problem> {
     #[derive(Deserialize)]
     struct Report {
         #[serde(rename = "tests")]
         _tests: serde::de::IgnoredAny,
     }
     if !upload.is_json || upload.json::<Report>().is_ok() {
-        return Ok((upload.bytes.clone(), Changes::new()));
+        return Ok((upload.bytes.clone(), Changes::new(), Files::new()));
     }
-    let LogWithFiles { log, files } = upload.json()?;
-    Ok((log.into(), body::decode(files)?))
+    let LogWithFiles { log, files, loose } = upload.json()?;
+    Ok((log.into(), body::decode(files)?, body::present(loose)?))
 }
 
 impl LogFailure {

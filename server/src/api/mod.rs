@@ -4,6 +4,7 @@ mod access;
 mod app;
 mod body;
 mod bundles;
+mod intakes;
 mod jobs;
 mod logs;
 mod metrics;
@@ -18,6 +19,7 @@ mod requests;
 mod room;
 mod submit;
 mod triages;
+mod trials;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -116,10 +118,13 @@ fn router(app: App) -> Router {
         .routes(routes!(submit::get_diff))
         .routes(routes!(submit::get_capture))
         .routes(routes!(offers::get_own_layout))
+        .routes(routes!(intakes::take_in))
+        .routes(routes!(trials::run_trial))
         .routes(routes!(logs::import_log))
         .routes(routes!(submit::create_run))
         .routes(routes!(jobs::get_run, jobs::cancel_run))
         .routes(routes!(jobs::follow_run))
+        .routes(routes!(jobs::get_command))
         .routes(routes!(submit::create_bisection))
         .routes(routes!(jobs::get_bisection, jobs::cancel_bisection))
         .routes(routes!(jobs::follow_bisection))

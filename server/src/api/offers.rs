@@ -71,6 +71,8 @@ pub struct ServerDescription {
     source: bool,
     /// In bytes.
     max_upload: u64,
+    /// The seconds that one run may take.
+    timeout: u64,
 }
 
 /// List the toolchains
@@ -162,6 +164,7 @@ pub async fn get_server(State(app): State<App>) -> Json<ServerDescription> {
         access: app.access,
         source: app.options.source.is_some(),
         max_upload: app.options.max_upload,
+        timeout: app.options.limits.time.as_secs(),
     })
 }
 

@@ -20,6 +20,11 @@ const SUMMARY: &str = "Run an LLVM lit test on every release, and see where its 
 pub fn router() -> Router<App> {
     Router::new()
         .route("/", get(async || document("repro", SUMMARY)))
+        .route("/try", get(async || document("Try a command", SUMMARY)))
+        .route(
+            "/t/{id}",
+            get(async || document("Whose failure is it?", SUMMARY)),
+        )
         .route("/b/{id}", get(bundle))
         .route("/b/{id}/", get(bundle))
         .route("/assets/{name}", get(asset))

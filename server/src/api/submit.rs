@@ -6,7 +6,7 @@ use repro_compare::diff::Diff;
 use repro_compare::plan::{Conditions, Plan};
 use repro_model::Outcome;
 
-use super::access::{Client, Writer};
+use super::access::Client;
 use super::body::Small;
 use super::jobs::{BisectionJob, ChecksJob, ReductionJob, Reply, RunJob, Wait};
 use super::requests::{CaptureQuery, DiffQuery, NewBisection, NewChecks, NewReduction, NewRun};
@@ -22,13 +22,14 @@ use crate::task::{Kind, Order, Request};
         content((RunJob = "application/json"), (String = "text/markdown")))))]
 pub async fn create_run(
     State(app): State<App>,
-    Writer(client): Writer,
+    client: Client,
     reply: Reply,
-    Small(new): Small<NewRun>,
+    new: Result<Small<NewRun>, Problem>,
 ) -> Result<Response, Problem> {
-    let request = request(&app, &client, &new.bundle, new.plan(app.options.limits)?).await?;
-    let job = submit(&app, &client, &request).await?;
-    reply.send(Kind::Run, job).await
+    let asked = new.and_then(|Small(new)| Ok((new.plan(app.options.limits)?, new.bundle)));
+    reply
+        .send(Kind::Run, order(&app, &client, asked).await?)
+        .await
 }
 
 /// Find where a bundle's outcome changes
@@ -39,13 +40,14 @@ pub async fn create_run(
         content((BisectionJob = "application/json"), (String = "text/markdown")))))]
 pub async fn create_bisection(
     State(app): State<App>,
-    Writer(client): Writer,
+    client: Client,
     reply: Reply,
-    Small(new): Small<NewBisection>,
+    new: Result<Small<NewBisection>, Problem>,
 ) -> Result<Response, Problem> {
-    let request = request(&app, &client, &new.bundle, new.plan(app.options.limits)?).await?;
-    let job = submit(&app, &client, &request).await?;
-    reply.send(Kind::Bisection, job).await
+    let asked = new.and_then(|Small(new)| Ok((new.plan(app.options.limits)?, new.bundle)));
+    reply
+        .send(Kind::Bisection, order(&app, &client, asked).await?)
+        .await
 }
 
 /// Shrink a test, and store it as a new bundle
@@ -56,13 +58,14 @@ pub async fn create_bisection(
         content((ReductionJob = "application/json"), (String = "text/markdown")))))]
 pub async fn create_reduction(
     State(app): State<App>,
-    Writer(client): Writer,
+    client: Client,
     reply: Reply,
-    Small(new): Small<NewReduction>,
+    new: Result<Small<NewReduction>, Problem>,
 ) -> Result<Response, Problem> {
-    let request = request(&app, &client, &new.bundle, new.plan(app.options.limits)?).await?;
-    let job = submit(&app, &client, &request).await?;
-    reply.send(Kind::Reduction, job).await
+    let asked = new.and_then(|Small(new)| Ok((new.plan(app.options.limits)?, new.bundle)));
+    reply
+        .send(Kind::Reduction, order(&app, &client, asked).await?)
+        .await
 }
 
 /// Write fresh CHECK lines into a bundle's test, and store it as a new bundle
@@ -73,13 +76,13 @@ pub async fn create_reduction(
         content((ChecksJob = "application/json"), (String = "text/markdown")))))]
 pub async fn create_checks(
     State(app): State<App>,
-    Writer(client): Writer,
+    client: Client,
     reply: Reply,
-    Small(new): Small<NewChecks>,
+    new: Result<Small<NewChecks>, Problem>,
 ) -> Result<Response, Problem> {
-    let request = request(&app, &client, &new.bundle, new.plan(app.options.limits)?).await?;
+    let asked = new.and_then(|Small(new)| Ok((new.plan(app.options.limits)?, new.bundle)));
     reply
-        .send(Kind::Checks, submit(&app, &client, &request).await?)
+        .send(Kind::Checks, order(&app, &client, asked).await?)
         .await
 }
 
@@ -127,6 +130,25 @@ pub async fn get_capture(
     reply.send_result(Kind::Capture, job).await
 }
 
+/// A client that may not write is still shown a job that another has asked for, so that a link
+/// opens what its sender saw.
+async fn order(
+    app: &App,
+    client: &Client,
+    asked: Result<(Plan, String), Problem>,
+) -> Result<JobRecord, Problem> {
+    client.charge(app)?;
+    let request = async {
+        let (plan, bundle) = asked?;
+        request(app, client, &bundle, plan).await
+    };
+    match (client.check_token(app), request.await) {
+        (Ok(()), request) => submit(app, client, &request?).await,
+        (Err(refusal), Ok(request)) => app.storage.known_job(&request).await?.ok_or(refusal),
+        (Err(refusal), Err(_)) => Err(refusal),
+    }
+}
+
 /// Refuses at once what a worker would refuse later.
 async fn request(app: &App, client: &Client, bundle: &str, plan: Plan) -> Result<Request, Problem> {
     if !crate::id::is_valid(bundle) {
@@ -155,11 +177,18 @@ async fn check_readable(app: &App, client: &Client, request: &Request) -> Result
     for place in plan.work.places() {
         is_covered = is_covered && app.storage.has_cell(&request.bundle, place).await?;
     }
-    is_covered.then_some(()).ok_or(refusal)
+    (is_covered || app.storage.known_job(request).await?.is_some())
+        .then_some(())
+        .ok_or(refusal)
 }
 
 pub async fn submit(app: &App, client: &Client, request: &Request) -> Result<JobRecord, Problem> {
-    if let Some(job) = app.storage.finished_job(request).await? {
+    if let Some(job) = app
+        .storage
+        .known_job(request)
+        .await?
+        .filter(|job| job.state.has_ended())
+    {
         return Ok(job);
     }
     let capacity = app.options.max_queue;

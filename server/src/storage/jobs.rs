@@ -61,10 +61,10 @@ impl State {
 }
 
 impl Storage {
-    /// A task that is done serves as its own job, so that a known result costs no write.
-    pub(crate) async fn finished_job(&self, request: &Request) -> Result<Option<JobRecord>> {
+    /// The task of an equal request, done or not. It serves as its own job, which costs no write.
+    pub(crate) async fn known_job(&self, request: &Request) -> Result<Option<JobRecord>> {
         let sql = "SELECT id, id, bundle, state, lease, error, report, result FROM tasks
-            WHERE fingerprint = $1 AND state = 'done'";
+            WHERE fingerprint = $1";
         let select = self.database.query(sql).bind(request.fingerprint());
         let row = select.fetch_optional(&self.database.reader).await?;
         row.as_ref().map(JobRecord::read).transpose()
@@ -135,10 +135,23 @@ impl Storage {
                 lease, error, report, result
             FROM jobs JOIN tasks ON tasks.id = task WHERE jobs.id = $1 AND kind = $2
             UNION ALL SELECT id, id, bundle, state, lease, error, report, result
-            FROM tasks WHERE id = $1 AND kind = $2 AND state = 'done'";
+            FROM tasks WHERE id = $1 AND kind = $2";
         let select = self.database.query(sql).bind(id).bind(kind.as_str());
         let row = select.fetch_optional(&self.database.reader).await?;
         row.as_ref().map(JobRecord::read).transpose()
+    }
+
+    pub(crate) async fn request_of(&self, job: &JobRecord) -> Result<Option<Request>> {
+        let select = self
+            .database
+            .query("SELECT request FROM tasks WHERE id = $1");
+        let row = select
+            .bind(&job.task)
+            .fetch_optional(&self.database.reader)
+            .await?;
+        Ok(row
+            .map(|row| serde_json::from_str(row.get(0)))
+            .transpose()?)
     }
 
     /// Cancels a job that has not ended, and its task if no other job wants it.

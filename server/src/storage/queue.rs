@@ -140,6 +140,7 @@ impl Storage {
     /// A need of tasks that have been waiting for `patience` while no worker runs one of their kind.
     pub(crate) async fn unmet_need(&self, patience: Duration) -> Result<Option<Need>> {
         let sql = "SELECT COALESCE(MAX(needs), 0) FROM tasks WHERE {open} AND created < {now} - $1
+            AND attempts = 0
             AND needs NOT IN (SELECT needs FROM tasks WHERE {open} AND state = 'running')";
         let select = self.database.query(sql).bind(milliseconds(patience));
         let need: i64 = select.fetch_one(&self.database.reader).await?.get(0);

@@ -40,7 +40,7 @@ impl News {
                 if !is_news(format!(
                     "{commit} {} {:?}",
                     progress.phase,
-                    percent.map(|it| it / 5)
+                    percent.map(|it| it / 10)
                 )) {
                     return;
                 }

@@ -6,6 +6,7 @@
 mod cmake;
 mod compression;
 mod debian;
+mod extension;
 mod flags;
 mod graph;
 mod jail;

@@ -1,5 +1,5 @@
 use repro_sandbox::manifest::Manifest;
-use repro_toolchain::{Store, build_command};
+use repro_toolchain::{Request, Store};
 
 use crate::fixtures::{World, assert_fails, manifest, put};
 
@@ -55,14 +55,14 @@ fn with_no_release_whatever_is_installed_counts() {
 fn the_build_command_keeps_the_source_tools_and_variant() {
     let mut toolchain = manifest("llvm-22.1.8");
     assert_eq!(
-        build_command(&toolchain, &["ld.lld", "clang-22"], &["AArch64"]),
+        Request::extending(&toolchain, &["ld.lld", "clang-22"], &["AArch64"]).command(),
         "repro toolchain build 22 --tools FileCheck,clang,llc,lld --targets AArch64,SPIRV"
     );
     toolchain.source.path = Some("/my work/llvm".to_owned());
     toolchain.source.commit = Some("abc123".to_owned());
     toolchain.reverse_iteration = true;
     assert_eq!(
-        build_command(&toolchain, &["opt"], &[""; 0]),
+        Request::extending(&toolchain, &["opt"], &[""; 0]).command(),
         "repro toolchain build --source '/my work/llvm' --commit abc123 --tools FileCheck,llc,opt \
          --targets SPIRV --reverse-iteration"
     );

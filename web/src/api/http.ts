@@ -41,10 +41,10 @@ export async function get<T>(path: string, signal?: AbortSignal): Promise<T> {
 }
 
 /** Posts a `Blob` as it is, and anything else as JSON. */
-export async function post<T>(path: string, value: object): Promise<T> {
+export async function post<T>(path: string, value: object, signal?: AbortSignal): Promise<T> {
   const body =
     value instanceof Blob ? value : new Blob([JSON.stringify(value)], { type: "application/json" });
-  return (await send(path, { method: "POST", body })).json();
+  return (await send(path, { method: "POST", body, signal })).json();
 }
 
 export function query(values: Record<string, string | boolean | undefined>): string {

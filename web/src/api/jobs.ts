@@ -10,25 +10,51 @@ export interface Progress<Result, Part> {
   state: Job<Result>["state"];
   /** The cells or probes that have finished. */
   parts: Part[];
+  build?: { commit: string; phase: string; percent?: number };
   result?: Result;
+}
+
+type Show<Result, Part> = (progress: Progress<Result, Part>) => void;
+
+/** Starts a job, and gives its id. */
+export async function start(kind: string, request: object): Promise<string> {
+  return (await post<Job<never>>(`/${kind}`, request)).id;
+}
+
+export function cancel(path: string): Promise<unknown> {
+  return send(path, { method: "DELETE" });
 }
 
 /** Starts a job and follows it to its end. If `signal` aborts first, the job is cancelled. */
 export async function follow<Result, Part>(
-  kind: "runs" | "bisections",
+  kind: string,
   request: object,
   signal: AbortSignal,
-  show: (progress: Progress<Result, Part>) => void,
+  show: Show<Result, Part>,
 ): Promise<Progress<Result, Part>> {
-  let job = await post<Job<Result>>(`/${kind}`, request);
+  const job = await post<Job<Result>>(`/${kind}`, request);
   const path = `/${kind}/${job.id}`;
+  return watch(path, signal, show, job).catch((error) => {
+    if (signal.aborted) cancel(path).catch(() => {});
+    throw error;
+  });
+}
+
+/** Follows the job at `path` to its end, also through a restart of the server. */
+export async function watch<Result, Part>(
+  path: string,
+  signal: AbortSignal,
+  show: Show<Result, Part>,
+  known?: Job<Result>,
+): Promise<Progress<Result, Part>> {
+  const ask = async (pause: number): Promise<Job<Result>> =>
+    (await patiently(path, signal, pause)).json();
+  let job = known ?? (await ask(0));
   let progress: Progress<Result, Part> = { path, state: job.state, parts: [] };
   const update = (change: Partial<typeof progress>) => {
     progress = { ...progress, ...change };
     show(progress);
   };
-
-  const cancel = () => send(path, { method: "DELETE" }).catch(() => {});
   while (job.state === "queued" || job.state === "running") {
     show(progress);
     const events = new EventSource(`${ROOT}${path}/events`);
@@ -37,20 +63,17 @@ export async function follow<Result, Part>(
         events.addEventListener(name, ({ data }) => handle(JSON.parse(data) as never));
       // Each connection, and each new attempt at the job, starts again from the first part.
       on("state", ({ state }) => update({ state, parts: [] }));
-      on(kind === "runs" ? "run" : "step", (part) => update({ parts: [...progress.parts, part] }));
+      for (const name of ["run", "step", "progress"]) {
+on(name, (part) => update({ parts: [...progress.parts, part], build: undefined }));
+}
+on("build", (build) => update({ build }));
       on("end", resolve);
       events.onerror = () => resolve(undefined);
       signal.onabort = () => resolve(undefined);
       if (signal.aborted) resolve(undefined);
     });
     events.close();
-    try {
-      // The job outlives the connection, and the server too.
-      job = ended ?? (await (await patiently(path, signal, PAUSE)).json());
-    } catch (error) {
-      if (signal.aborted) cancel();
-      throw error;
-    }
+    job = ended ?? (await ask(PAUSE));
   }
   if (!job.result) throw new ApiError(job.error ?? "The job was cancelled.", 500);
   return { ...progress, state: job.state, result: job.result };

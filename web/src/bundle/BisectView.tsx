@@ -1,16 +1,20 @@
-import { changed, Link } from "../address";
-import { follow, markdownOf, type Progress } from "../api/jobs";
+import { changed, go, Link } from "../address";
+import { follow, markdownOf, type Progress, start } from "../api/jobs";
 import type { Bisection, Probe } from "../api/types";
 import { Copy } from "../ui/Copy";
-import { useLoad } from "../ui/loading";
-import { Problem, Waiting } from "../ui/Notice";
-import { Segments, Switch } from "../ui/Options";
+import { fieldOf } from "../ui/forms";
+import { JobState } from "../ui/JobState";
+import { useAction, useLoad } from "../ui/loading";
+import { Problem } from "../ui/Notice";
+import { Field, Segments, Switch } from "../ui/Options";
 import { LOOKS } from "../ui/Status";
 import { cellOf, keyOf, labelOf, layoutToAsk, versionOf } from "./cells";
+import { conditionsOf } from "./conditions";
 import { Pending } from "./Grid";
+import { useJob } from "./job";
 import type { ViewProps } from "./Views";
 
-const OVER = { toolchains: "Releases", rocm: "ROCm layouts", passes: "Passes" };
+const OVER = { toolchains: "Releases", rocm: "ROCm layouts", passes: "Passes", commits: "Commits" };
 
 export function BisectView({ bundle, query, outcome, outcomes, releases: all }: ViewProps) {
   const over = Object.keys(OVER).find((it) => it === query.get("over")) ?? "toolchains";
@@ -24,26 +28,38 @@ export function BisectView({ bundle, query, outcome, outcomes, releases: all }: 
     over,
     good,
     bad,
-    toolchain: over === "toolchains" ? undefined : cell.toolchain,
+    toolchain: over === "toolchains" || over === "commits" ? undefined : cell.toolchain,
     rocm: over === "rocm" ? undefined : layoutToAsk(bundle, cell),
     any_failure: query.has("any"),
+    output: query.has("output") && over !== "passes",
+    ...conditionsOf(query),
   };
-  const job = useLoad<Progress<Bisection, Probe>>(JSON.stringify(request), (signal, show) =>
+  // Building commits takes long, so that search starts only when asked, and outlives the page.
+  const builds = over === "commits";
+  const quick = useLoad<Progress<Bisection, Probe>>(builds ? undefined : JSON.stringify(request), (signal, show) =>
     follow("bisections", request, signal, show),
   );
+  const long = useJob<Bisection, Probe>("bisections", builds ? query.get("search") : null);
+  const job = builds ? long : quick;
+  const starting = useAction();
+  const search = (event: SubmitEvent) => {
+    event.preventDefault();
+    const bounds = { good: fieldOf(event, "good"), bad: fieldOf(event, "bad") };
+    starting.start(async () => go(changed({ search: await start("bisections", { ...request, ...bounds }) })));
+  };
   const { result, parts = [], path = "" } = job.value ?? {};
   const probes = result?.steps ?? parts.toSorted((a, b) => a.index - b.index);
   const names = over === "toolchains" && !result ? releases : probes.map((it) => it.name);
   const at = (name: string) => keyOf({ ...cell, [over === "rocm" ? "rocm" : "toolchain"]: name });
   const { before, after } = result ?? {};
-  const isLong = over === "passes" || (over === "rocm" && innerWidth < 700) || names.length > 10;
+  const isLong = builds || over === "passes" || (over === "rocm" && innerWidth < 700) || names.length > 10;
   const held = labelOf(over === "rocm" ? { ...cell, rocm: "none" } : cell);
 
   return (
     <>
       <div class="bar">
         <Segments name="over" label="Bisect over" titles={OVER} chosen={over} />
-        {over !== "toolchains" && <span class="quiet">on {held}</span>}
+        {over !== "toolchains" && !builds && <span class="quiet">on {held}</span>}
         {over === "toolchains" && cell.rocm !== "none" && (
           <span class="quiet">with ROCm {cell.rocm}</span>
         )}
@@ -51,13 +67,28 @@ export function BisectView({ bundle, query, outcome, outcomes, releases: all }: 
           <Switch query={query} name="any">
             Count all failures as the same
           </Switch>
+          {over !== "passes" && (
+            <Switch query={query} name="output">
+              Any change of output
+            </Switch>
+          )}
         </span>
       </div>
+      {builds && (
+        <form class="bar fields" onSubmit={search}>
+          <Field name="good" label="A commit on which it passes" required />
+          <Field name="bad" label="One on which it fails" required />
+          <button type="submit" class="primary" disabled={starting.busy}>
+            Build and search
+          </button>
+        </form>
+      )}
+      <Problem of={starting} />
       <Problem of={job} />
       {result ? (
         <h2 class="finding sentence">{result.verdict}</h2>
       ) : (
-        !job.error && <Waiting>Bisecting…</Waiting>
+        !job.error && (!builds || query.has("search")) && <JobState job={job.value} doing="Bisecting" canCancel={builds} />
       )}
       <ol class={isLong ? "probes down" : "probes"} aria-label="Probes">
         {names.map((name) => {
@@ -70,7 +101,7 @@ export function BisectView({ bundle, query, outcome, outcomes, releases: all }: 
               <span class="dot" aria-hidden={Boolean(look)}>
                 {look?.sign ?? (!job.error && <Pending />)}
               </span>
-              <b>{versionOf(name)}</b>
+              <b>{builds ? name.slice(0, 12) : versionOf(name)}</b>
               <small title={why}>
                 {probe?.status === "UNSUPPORTED" ? "skipped" : probe?.status}
               </small>
@@ -87,7 +118,7 @@ export function BisectView({ bundle, query, outcome, outcomes, releases: all }: 
       ))}
       {result && (
         <div class="bar">
-          {before && after && over !== "passes" && (
+          {before && after && over !== "passes" && !builds && (
             <Link
               class="button primary"
               href={changed({ view: "diff", a: at(before), b: at(after) })}

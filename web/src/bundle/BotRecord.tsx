@@ -1,3 +1,4 @@
+import { changed, Link } from "../address";
 import type { Bot, Outcome } from "../api/types";
 import { StatusMark } from "../ui/Status";
 import { cellOf, labelOf } from "./cells";
@@ -36,7 +37,7 @@ export function BotRecord({ bot, outcome }: { bot: Bot; outcome?: Outcome }) {
         <ul class="quiet">
           {reproduction.differences.map((difference) => (
             <li key={difference} class="sentence">
-              {difference}.
+              <Difference text={difference} />
             </li>
           ))}
         </ul>
@@ -48,5 +49,23 @@ export function BotRecord({ bot, outcome }: { bot: Bot; outcome?: Outcome }) {
         </details>
       )}
     </section>
+  );
+}
+
+/** The key in the address for each option that the server's words can advise. */
+const KEYS: Record<string, string> = { "default-triple": "triple", rocm: "rocm", "bot-paths": "paths" };
+
+function Difference({ text }: { text: string }) {
+  const [, fact = text, option = "", value] = /^(.*); try --(\S+)(?: (\S+))?$/.exec(text) ?? [];
+  const key = KEYS[option];
+  return (
+    <>
+      {fact}.{" "}
+      {key && (
+        <Link href={changed({ [key]: value ?? "1", cell: undefined })}>
+          Run it with {value ?? "the bot's paths"}
+        </Link>
+      )}
+    </>
   );
 }

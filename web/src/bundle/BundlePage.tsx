@@ -1,11 +1,13 @@
 import { useEffect, useState } from "preact/hooks";
 import { changed, go, Link } from "../address";
 import { get, post } from "../api/http";
-import type { Bundle, BundleLink, Layouts, Toolchains } from "../api/types";
+import { follow } from "../api/jobs";
+import type { Bundle, BundleLink, Checked, Layouts, Server, Toolchains } from "../api/types";
 import { useAction, useLoad } from "../ui/loading";
 import { Problem, Waiting } from "../ui/Notice";
 import { isFailure } from "../ui/Status";
 import { BotRecord } from "./BotRecord";
+import { Circumstances } from "./Circumstances";
 import { cellOf, gridOf, outcomeAt, ownLayout, parseCell } from "./cells";
 import { useDraft } from "./draft";
 import { Grid } from "./Grid";
@@ -17,14 +19,17 @@ import { Views } from "./Views";
 
 export function BundlePage({ id, query }: { id: string; query: URLSearchParams }) {
   const listed = (key: string) => query.get(key)?.split(",");
-  const run = useRun(id, listed("t"), listed("rocm"));
   const described = useLoad(id, (signal) => get<Bundle>(`/bundles/${id}`, signal));
   const offers = useLoad("offers", async () => {
-    const both = await Promise.all([get<Toolchains>("/toolchains"), get<Layouts>("/layouts")]);
-    return { ...both[0], ...both[1] };
+    const all = await Promise.all([get<Toolchains>("/toolchains"), get<Layouts>("/layouts"), get<Server>("/server")]);
+    return { ...all[0], ...all[1], server: all[2] };
   });
+  const releases = offers.value?.toolchains.filter((it) => it.release).map((it) => it.name) ?? [];
+  const ownGrid = described.value && offers.value && { toolchains: releases.join(), rocm: ownLayout(described.value) };
+  const run = useRun(id, query, ownGrid);
   const draft = useDraft(id);
   const saving = useAction();
+  const checking = useAction();
   const [jump, setJump] = useState<Place>();
 
   // The last bundle stands in while its edited copy loads, so that the editor keeps its place.
@@ -50,7 +55,6 @@ export function BundlePage({ id, query }: { id: string; query: URLSearchParams }
     );
   }
 
-  const releases = offers.value.toolchains.filter((it) => it.release).map((it) => it.name);
   const wanted = {
     toolchains: listed("t") ?? releases,
     layouts: listed("rocm") ?? [ownLayout(bundle)],
@@ -66,6 +70,8 @@ export function BundlePage({ id, query }: { id: string; query: URLSearchParams }
   const outcome =
     (asked && outcomeAt(outcomes, asked)) ??
     outcomes.find((it) => it.reproduction?.verdict === "reproduced") ??
+    // A timeout comes last, and must not take the view from a failure that is being read.
+    outcomes.find((it) => isFailure(it.status) && it.status !== "TIMEOUT") ??
     outcomes.find((it) => isFailure(it.status)) ??
     (run.matrix && (outcomes.findLast((it) => it.status !== "UNSUPPORTED") ?? outcomes.at(-1)));
 
@@ -82,9 +88,22 @@ export function BundlePage({ id, query }: { id: string; query: URLSearchParams }
       // A user who has gone elsewhere meanwhile never sees the new link, so the draft stays.
       if (!location.pathname.startsWith(`/b/${id}`)) return;
       draft.moveTo(saved.id, files);
-      go(changed({ cell: undefined, input: undefined }, `/b/${saved.id}`));
+      const own = { cell: undefined, input: undefined, reduction: undefined, search: undefined };
+      go(changed(own, `/b/${saved.id}`));
+      // On a narrow screen the verdict is far above the editor.
+      if (innerWidth < 1000) scrollTo(0, 0);
     });
   };
+  const writeChecks = () =>
+    checking.start(async () => {
+      const request = { bundle: id, toolchain: outcome?.toolchain };
+      const { result } = await follow<Checked, never>("checks", request, new AbortController().signal, () => {});
+      if (!result) return;
+      if (draft.changes[bundle.manifest.test] !== undefined) {
+        throw new Error("The test was edited meanwhile. Save it, and ask for fresh checks again.");
+      }
+      draft.set(bundle.manifest.test, result.text);
+    });
   const goTo = (place: Place) => {
     go(changed({ file: place.path === bundle.manifest.test ? undefined : place.path }));
     setJump(place);
@@ -98,6 +117,7 @@ export function BundlePage({ id, query }: { id: string; query: URLSearchParams }
         done={outcomes.length}
         total={cells.length}
         isEdited={!draft.isEmpty}
+limit={offers.value.server.timeout}
       />
       <div class="results stack">
         {!isComplete && <Problem of={run} />}
@@ -105,7 +125,9 @@ export function BundlePage({ id, query }: { id: string; query: URLSearchParams }
           {...{ toolchains, layouts, run }}
           offers={{ ...offers.value, layouts: [...own, ...offers.value.layouts] }}
           chosen={outcome && cellOf(outcome)}
-        />
+        >
+          <Circumstances {...{ bundle, query }} />
+        </Grid>
         {bundle.manifest.bot && <BotRecord bot={bundle.manifest.bot} outcome={outcome} />}
         {outcome && described.value && (
           <Views {...{ bundle, query, outcome, outcomes, releases }} onGoTo={goTo} />
@@ -113,6 +135,7 @@ export function BundlePage({ id, query }: { id: string; query: URLSearchParams }
       </div>
       <div class="editing stack">
         {!draft.isEmpty && <Problem of={{ error: saving.error, retry: save }} />}
+        <Problem of={checking} />
         <Source
           {...{ bundle, draft, jump }}
           isCurrent={bundle.id === id}
@@ -120,6 +143,9 @@ export function BundlePage({ id, query }: { id: string; query: URLSearchParams }
           failing={outcome ? failingPlaces(bundle, outcome) : []}
           saving={saving.busy}
           onRun={save}
+checking={checking.busy}
+onChecks={writeChecks}
+onJumped={() => setJump(undefined)}
         />
       </div>
     </main>

@@ -5,14 +5,16 @@ import { Problem } from "../ui/Notice";
 
 interface Props {
   path: string;
-  text: string;
+  /** Without one it is hidden, and keeps each file's undo history meanwhile. */
+  text?: string;
   failingLines: number[];
-  /** A line to go to. Each new object is a new request. */
-  jump?: { line: number };
+  /** A line to go to. */
+  jump?: number;
+  onJumped?: () => void;
   onChange: (path: string, text: string) => void;
 }
 
-export function CodeEditor({ path, text, failingLines, jump, onChange }: Props) {
+export function CodeEditor({ path, text, failingLines, jump, onJumped, onChange }: Props) {
   const script = useLoad("editor", () => import("../editor/editor"));
   const parent = useRef<HTMLDivElement>(null);
   const [editor, setEditor] = useState<Editor>();
@@ -26,14 +28,20 @@ export function CodeEditor({ path, text, failingLines, jump, onChange }: Props) 
     return () => made.destroy();
   }, [script.value]);
 
-  useLayoutEffect(() => editor?.show(path, text), [editor, path, text]);
-  useEffect(() => editor?.markFailing(failingLines), [editor, path, failingLines.join()]);
-  useEffect(() => jump && editor?.goTo(jump.line), [editor, jump]);
+  useLayoutEffect(() => {
+if (text !== undefined) editor?.show(path, text);
+}, [editor, path, text]);
+  useEffect(() => editor?.markFailing(failingLines), [editor, path, text === undefined, failingLines.join()]);
+  useEffect(() => {
+    if (!jump || !editor) return;
+    editor.goTo(jump);
+    onJumped?.();
+  }, [editor, jump]);
 
   return (
     <>
       <Problem of={script} />
-      <div class="editor" ref={parent} />
+      <div class="editor" hidden={text === undefined} ref={parent} />
     </>
   );
 }

@@ -1,7 +1,8 @@
+import type { ComponentChildren } from "preact";
 import { changed, go, Link } from "../address";
 import type { Layouts, Outcome, Toolchains } from "../api/types";
 import { isFailure, LOOKS } from "../ui/Status";
-import { type Cell, keyOf, labelOf, NO_ROCM, outcomeAt, versionOf } from "./cells";
+import { type Cell, describeToolchain, keyOf, labelOf, NO_ROCM, outcomeAt, versionOf } from "./cells";
 import type { Run } from "./run";
 
 interface Props {
@@ -10,18 +11,30 @@ interface Props {
   offers: Toolchains & Layouts;
   run: Run;
   chosen?: Cell;
+  /** More controls. */
+  children: ComponentChildren;
 }
 
+const MOST_COLUMNS = 6;
+
 /** Toolchains across and ROCm layouts down. */
-export function Grid({ toolchains, layouts, offers, run, chosen }: Props) {
+export function Grid({ toolchains, layouts, offers, run, chosen, children }: Props) {
   const hasRocm = layouts.join() !== NO_ROCM;
   const groupOf = (outcome: Outcome) =>
     run.matrix?.groups.find((group) => group.runs.includes(run.outcomes.indexOf(outcome)));
 
-  const kindOf = (name: string) => {
-    const offer = offers.toolchains.find((it) => it.name === name);
-    return offer && offer.kind + (offer.assertions ? "" : ", no assertions");
+  const heading = (toolchain: string) => {
+    const offer = offers.toolchains.find((it) => it.name === toolchain);
+    return (
+      <>
+        {versionOf(toolchain)} <small class="quiet">{offer && describeToolchain(offer)}</small>
+      </>
+    );
   };
+  // Many toolchains read better as rows, since a screen has more height to give than width.
+  const isTurned = toolchains.length > MOST_COLUMNS && toolchains.length > layouts.length;
+  const [rows, columns] = isTurned ? [toolchains, layouts] : [layouts, toolchains];
+  const hasRowHeadings = hasRocm || isTurned;
 
   const content = (cell: Cell) => {
     const outcome = outcomeAt(run.outcomes, cell);
@@ -31,8 +44,9 @@ export function Grid({ toolchains, layouts, offers, run, chosen }: Props) {
     const { status, signature } = outcome;
     const label = status === "UNSUPPORTED" ? "cannot run" : (groupOf(outcome)?.label ?? status);
     const where = signature && isFailure(status) ? `RUN line ${signature.line}` : "";
+    const repeats = run.matrix?.repeats?.[run.outcomes.indexOf(outcome)];
     const shown = new URLSearchParams(location.search).get("view");
-    const view = shown === "rocm" || shown === "bisect" ? shown : undefined;
+    const view = shown === "diff" ? undefined : (shown ?? undefined);
     return (
       <Link
         href={changed({ cell: keyOf(cell), view, input: undefined, a: undefined, b: undefined })}
@@ -45,6 +59,7 @@ export function Grid({ toolchains, layouts, offers, run, chosen }: Props) {
           {label}
         </b>{" "}
         {where && <span>{where}</span>}
+        {repeats && <span>{repeats.outcomes.map((it) => `${it.count} ${it.status}`).join(", ")}</span>}
       </Link>
     );
   };
@@ -52,23 +67,25 @@ export function Grid({ toolchains, layouts, offers, run, chosen }: Props) {
   return (
     <section class="card grid" aria-label="Outcomes">
       <div class="scrolls">
-        <table class={layouts.length > 3 ? "dense" : ""}>
-          <thead>
+        <table class={rows.length > 3 ? "dense" : ""}>
+          <thead hidden={isTurned && !hasRocm}>
             <tr>
-              {hasRocm && <th scope="col">ROCm</th>}
-              {toolchains.map((toolchain) => (
-                <th key={toolchain} scope="col">
-                  {versionOf(toolchain)} <small class="quiet">{kindOf(toolchain)}</small>
+              {hasRowHeadings && <th scope="col">{isTurned ? "Toolchain" : "ROCm"}</th>}
+              {columns.map((column) => (
+                <th key={column} scope="col">
+                  {isTurned ? `ROCm ${column}` : heading(column)}
                 </th>
               ))}
             </tr>
           </thead>
           <tbody>
-            {layouts.map((rocm) => (
-              <tr key={rocm}>
-                {hasRocm && <th scope="row">{rocm}</th>}
-                {toolchains.map((toolchain) => (
-                  <td key={toolchain}>{content({ toolchain, rocm })}</td>
+            {rows.map((row) => (
+              <tr key={row}>
+                {hasRowHeadings && <th scope="row">{isTurned ? heading(row) : row}</th>}
+                {columns.map((column) => (
+                  <td key={column}>
+                    {content(isTurned ? { toolchain: row, rocm: column } : { toolchain: column, rocm: row })}
+                  </td>
                 ))}
               </tr>
             ))}
@@ -76,10 +93,11 @@ export function Grid({ toolchains, layouts, offers, run, chosen }: Props) {
         </table>
       </div>
       <details>
-        <summary class="quiet">Choose toolchains and ROCm layouts</summary>
+        <summary class="quiet">Choose toolchains and ROCm layouts, the triple and repeats</summary>
 
         <Choice legend="Toolchains" name="t" all={offers.toolchains} chosen={toolchains} />
         <Choice legend="ROCm layouts" name="rocm" all={offers.layouts} chosen={layouts} />
+{children}
       </details>
     </section>
   );

@@ -1,8 +1,8 @@
+import { useEffect, useState } from "preact/hooks";
 import { ROOT } from "../api/http";
 
-import type { Bundle, Matrix } from "../api/types";
+import type { Bundle } from "../api/types";
 import { Copy } from "../ui/Copy";
-import { cellOf, ownLayout } from "./cells";
 import type { Run } from "./run";
 
 interface Props {
@@ -12,15 +12,18 @@ interface Props {
   done: number;
   total: number;
   isEdited: boolean;
+  /** The seconds that one cell may take. */
+  limit: number;
 }
 
 /** The verdict, and the ways to take it elsewhere. */
 export function Headline({
   bundle,
-  run: { matrix, known, job, error, report },
+  run: { matrix, known, job, error, report, command },
   done,
   total,
   isEdited,
+  limit,
 }: Props) {
   // A timeout is never cached, so its test runs again. Until then the last verdict stands.
   const isKnown = done === total && known?.runs.length === total;
@@ -38,23 +41,30 @@ export function Headline({
         <Copy
           what="command"
           disabled={!matrix}
-          text={() => (matrix ? command(bundle, matrix) : "")}
+          text={command}
         />
         <Copy what="Markdown" disabled={!matrix} text={report} />
         <a class="button" href={`${ROOT}/bundles/${bundle.id}/download`} download>
           Download bundle
         </a>
+        {job?.state === "running" && <Clock key={job.path} limit={limit} />}
         {isEdited && <span class="quiet">These leave out your unsaved edits.</span>}
       </div>
     </div>
   );
 }
 
-function command(bundle: Bundle, matrix: Matrix): string {
-  const cells = matrix.runs.map(cellOf);
-  const names = (of: "toolchain" | "rocm") => [...new Set(cells.map((it) => it[of]))].join(",");
-  const rocm = names("rocm") === ownLayout(bundle) ? [] : ["--rocm", names("rocm")];
-  const quote = (word: string) =>
-    /^[\w.,:/+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
-  return ["repro", "run", bundle.url, "-t", names("toolchain"), ...rocm].map(quote).join(" ");
+/** How long a slow run has taken, and how long it may. */
+function Clock({ limit }: { limit: number }) {
+  const [seconds, setSeconds] = useState(0);
+  useEffect(() => {
+    const timer = setInterval(() => setSeconds((it) => it + 1), 1000);
+    return () => clearInterval(timer);
+  }, []);
+  if (seconds < 3) return null;
+  return (
+    <span class="quiet" role="timer">
+      {seconds} s so far. Each cell may take {limit} s.
+    </span>
+  );
 }

@@ -2,7 +2,7 @@ import { useEffect, useState } from "preact/hooks";
 import { changed, go, Link } from "../address";
 import { query, ROOT, send } from "../api/http";
 import type { Bundle } from "../api/types";
-import { contentOf, folderOf, normalized, type Picked } from "../files";
+import { contentOf, encodedLike, folderOf, normalized, type Picked, textOf } from "../files";
 import { FileButton } from "../ui/FileButton";
 import { fieldOf } from "../ui/forms";
 import { RUN_KEYS, useRunKeys } from "../ui/keys";
@@ -10,7 +10,7 @@ import { useLoad } from "../ui/loading";
 import { Problem, Waiting } from "../ui/Notice";
 import { CodeEditor } from "./CodeEditor";
 import type { Draft } from "./draft";
-import type { Place } from "./places";
+import { movedLine, type Place } from "./places";
 
 interface Props {
   bundle: Bundle;
@@ -22,13 +22,18 @@ interface Props {
   jump?: Place;
   saving: boolean;
   onRun: () => void;
+  checking: boolean;
+  onChecks: () => void;
+  onJumped: () => void;
 }
 
 /** More files than this are chosen from a menu rather than from tabs. */
 const MOST_TABS = 6;
 
 /** The bundle's files, always open to editing. */
-export function Source({ bundle, isCurrent, draft, chosen, failing, jump, saving, onRun }: Props) {
+export function Source(props: Props) {
+  const { bundle, isCurrent, draft, chosen, failing, jump, saving, checking } = props;
+  const { onRun, onChecks, onJumped } = props;
   const { test, missing = [] } = bundle.manifest;
   const stored = new Map(bundle.files.map((file) => [file.path, file]));
   const listed = bundle.files.filter((file) => file.kind !== "folder").map((file) => file.path);
@@ -43,13 +48,14 @@ export function Source({ bundle, isCurrent, draft, chosen, failing, jump, saving
   const address = `/bundles/${bundle.id}/file${query({ path })}`;
   const isText = file?.kind === "file" && !file.binary;
   const original = useLoad(isText && isCurrent ? address : undefined, async (signal) =>
-    (await send(address, { signal })).text(),
+    contentOf(await (await send(address, { signal })).blob()),
   );
   // After a save the editor stays in place while the same text comes from the new bundle.
   const [typed, setTyped] = useState<{ path: string; text: string }>();
   const isLoading = !isCurrent || (isText && original.value === undefined);
   const standIn = isLoading && typed?.path === path ? typed.text : undefined;
-  const text = draft.changes[path] ?? original.value ?? standIn;
+  const content = draft.changes[path] ?? original.value ?? standIn;
+  const [text, saved] = [textOf(content), textOf(original.value)];
   useEffect(() => {
     if (original.value !== undefined) setTyped(undefined);
   }, [original.value]);
@@ -60,9 +66,10 @@ export function Source({ bundle, isCurrent, draft, chosen, failing, jump, saving
     const isCrlf = typeof text === "string" && text.includes("\r\n");
     const edited = isCrlf ? typed.replaceAll("\n", "\r\n") : typed;
     setTyped({ path, text: edited });
-    const isOriginal = original.value !== undefined && typed === withLf(original.value);
-    draft.set(path, isOriginal ? undefined : edited);
+    const isOriginal = saved !== undefined && typed === withLf(saved);
+    draft.set(path, isOriginal ? undefined : encodedLike(content, edited));
   };
+  const moved = (line: number) => movedLine(line, saved ?? "", text ?? "");
   const folder = folderOf(test);
   const label = (it: string) => (it.startsWith(folder) ? it.slice(folder.length) : `/${it}`);
   const linkTo = (it: string) => changed({ file: it === test ? undefined : it });
@@ -146,17 +153,17 @@ export function Source({ bundle, isCurrent, draft, chosen, failing, jump, saving
           </div>
         ))}
       <Problem of={original} />
-      {typeof text === "string" ? (
-        <CodeEditor
-          path={path}
-          text={withLf(text)}
-          failingLines={failing.filter((it) => it.path === path).map((it) => it.line)}
-          jump={jump?.path === path ? jump : undefined}
-          onChange={edit}
-        />
-      ) : (
+      <CodeEditor
+        path={path}
+        text={text === undefined ? text : withLf(text)}
+        failingLines={failing.filter((it) => it.path === path).map((it) => moved(it.line))}
+        jump={jump?.path === path && !isLoading ? moved(jump.line) : undefined}
+        onChange={edit}
+        onJumped={onJumped}
+      />
+      {text === undefined && (
         <div class="editor empty quiet">
-          {text ? (
+          {content ? (
             "A binary file."
           ) : file?.kind === "link" ? (
             `A link to ${file.target}`
@@ -184,6 +191,11 @@ export function Source({ bundle, isCurrent, draft, chosen, failing, jump, saving
             onClick={() => draft.set(path, file ? null : undefined)}
           >
             Remove file
+          </button>
+        )}
+        {path === test && draft.isEmpty && (
+          <button type="button" disabled={checking} onClick={onChecks}>
+            {checking ? "Writing checks…" : "Fresh CHECK lines"}
           </button>
         )}
         {!draft.isEmpty && (

@@ -6,6 +6,7 @@ import { BisectView } from "./BisectView";
 import { cellOf, keyOf } from "./cells";
 import { LayoutView } from "./LayoutView";
 import type { Place } from "./places";
+import { ReduceView } from "./ReduceView";
 
 export interface ViewProps {
   bundle: Bundle;
@@ -18,7 +19,7 @@ export interface ViewProps {
   onGoTo: (place: Place) => void;
 }
 
-const TITLES = { output: "Output", diff: "Diff", bisect: "Bisect", rocm: "ROCm files" };
+const TITLES = { output: "Output", diff: "Diff", bisect: "Bisect", reduce: "Reduce", rocm: "ROCm files" };
 
 export function Views(props: ViewProps) {
   const { bundle, query, outcome } = props;
@@ -38,6 +39,7 @@ export function Views(props: ViewProps) {
         {view === "output" && <OutputView key={bundle.id + keyOf(cellOf(outcome))} {...props} />}
         {view === "diff" && <DiffView {...props} />}
         {view === "bisect" && <BisectView {...props} />}
+        {view === "reduce" && <ReduceView {...props} />}
         {view === "rocm" && <LayoutView bundle={bundle} name={outcome.rocm.name} />}
       </div>
     </section>

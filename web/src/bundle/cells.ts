@@ -1,6 +1,6 @@
 /** Naming the cells of the grid, in the address and on the page. */
 
-import type { Bundle, Outcome } from "../api/types";
+import type { Bundle, Outcome, Toolchain } from "../api/types";
 
 export interface Cell {
   toolchain: string;
@@ -41,6 +41,10 @@ export function outcomeAt(outcomes: Outcome[], cell: Cell): Outcome | undefined 
 
 export function versionOf(toolchain: string): string {
   return toolchain.replace(/^llvm-/, "");
+}
+
+export function describeToolchain({ kind, assertions }: Toolchain): string {
+  return kind + (assertions ? "" : ", no assertions");
 }
 
 export function labelOf({ toolchain, rocm }: Cell): string {

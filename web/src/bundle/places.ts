@@ -1,5 +1,4 @@
 import type { Bundle, Outcome } from "../api/types";
-import { nameOf } from "../files";
 import { isFailure } from "../ui/Status";
 
 /** A line of one of the bundle's files. */
@@ -8,10 +7,11 @@ export interface Place {
   line: number;
 }
 
-/** The place that a tool means by a path in the sandbox, or by a bare name. */
+/** The place that a tool means by a path in the sandbox. */
 export function placeOf(bundle: Bundle, file: string, line: number): Place | undefined {
   const paths = [bundle.manifest.test, ...bundle.files.map((it) => it.path)];
-  const path = paths.find((it) => file.endsWith(`/${it}`) || file === nameOf(it));
+  const fitting = paths.filter((it) => `/${file}`.endsWith(`/${it}`) && !file.includes(".tmp/"));
+  const [path] = fitting.sort((a, b) => b.length - a.length);
   return path ? { path, line } : undefined;
 }
 
@@ -19,6 +19,14 @@ export function placeOf(bundle: Bundle, file: string, line: number): Place | und
 export function failingPlaces(bundle: Bundle, { status, signature }: Outcome): Place[] {
   if (!signature || !isFailure(status)) return [];
   const { line, check } = signature;
-  const directive = check && placeOf(bundle, check.file, check.line);
-  return [{ path: bundle.manifest.test, line }, ...(directive ? [directive] : [])];
+  return [{ path: bundle.manifest.test, line }, ...(check?.source ? [check.source] : [])];
+}
+
+/** Where line `line` of `saved` is in an edited copy: the same text, as often before it. */
+export function movedLine(line: number, saved: string, edited: string): number {
+  if (saved === edited) return line;
+  const [old, now] = [saved.split("\n"), edited.split("\n")];
+  const rank = old.slice(0, line - 1).filter((it) => it === old[line - 1]).length;
+  const same = now.flatMap((it, at) => (it === old[line - 1] ? [at + 1] : []));
+  return same[rank] ?? same.at(-1) ?? line;
 }

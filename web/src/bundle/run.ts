@@ -1,7 +1,8 @@
-import { get } from "../api/http";
+import { get, send, query as toQuery } from "../api/http";
 import { follow, markdownOf, type Progress } from "../api/jobs";
 import type { Matrix, Outcome } from "../api/types";
 import { type Loading, useLoad } from "../ui/loading";
+import { conditionsOf } from "./conditions";
 
 export interface Run extends Pick<Loading<unknown>, "error" | "retry"> {
   /** The cells that are known so far. */
@@ -13,30 +14,38 @@ export interface Run extends Pick<Loading<unknown>, "error" | "retry"> {
   job?: Progress<Matrix, Outcome>;
   /** The Markdown report. */
   report: () => Promise<string>;
+  /** The command line that repeats it. */
+  command: () => Promise<string>;
 }
 
 /**
  * Runs a bundle on a grid. A visitor who may not run anything, for want of a token or because the
- * server is busy, still gets what earlier runs found.
+ * server is busy, still gets what earlier runs found. `ownGrid` is what the defaults mean.
  */
-export function useRun(bundle: string, toolchains?: string[], rocm?: string[]): Run {
-  const request = { bundle, toolchains, rocm };
+export function useRun(bundle: string, query: URLSearchParams, ownGrid?: Record<string, string>): Run {
+  const [toolchains, rocm] = ["t", "rocm"].map((key) => query.get(key)?.split(","));
+  const conditions = { ...conditionsOf(query), repeat: Number(query.get("repeat")) || undefined };
+  const request = { bundle, toolchains, rocm, ...conditions };
   const key = JSON.stringify(request);
   const { value, error, retry } = useLoad<Progress<Matrix, Outcome>>(key, (signal, show) =>
     follow("runs", request, signal, show),
   );
-  const isWanting = error || (value && !value.result);
+  // Earlier runs were plain ones, so they say nothing about a run under conditions.
+  const isPlain = !Object.values(conditions).some(Boolean);
+  const isWanting = ownGrid && isPlain && (error || (value && !value.result));
+  const path = `/bundles/${bundle}/outcomes${toQuery({
+    toolchains: query.get("t") ?? ownGrid?.toolchains,
+    rocm: query.get("rocm") ?? ownGrid?.rocm,
+  })}`;
   const known = useLoad(isWanting ? key : undefined, (signal) =>
-    get<Matrix>(`/bundles/${bundle}/outcomes`, signal),
+    get<Matrix>(path, signal),
   ).value;
 
   const matrix = value?.result ?? (error && known?.runs.length ? known : undefined);
   const outcomes = matrix?.runs ?? [...(value?.parts ?? []), ...(known?.runs ?? [])];
-  const report = async () => {
-    const job = value?.result
-      ? value
-      : await follow("runs", request, new AbortController().signal, () => {});
-    return markdownOf(job.path);
-  };
-  return { outcomes, matrix, known, report, job: value, error, retry };
+  const finished = async () =>
+    value?.result ? value : follow("runs", request, new AbortController().signal, () => {});
+  const report = async () => markdownOf((await finished()).path);
+  const command = async () => (await send(`${(await finished()).path}/command`)).text();
+  return { outcomes, matrix, known, report, command, job: value, error, retry };
 }

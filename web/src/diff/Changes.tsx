@@ -1,5 +1,5 @@
 import { useMemo } from "preact/hooks";
-import { changed, Link } from "../address";
+import { changed, Link, useAddress } from "../address";
 import type { DiffLine, OutputDiff } from "../api/types";
 import { Fold } from "../ui/Fold";
 import { Rows } from "../ui/Rows";
@@ -36,7 +36,12 @@ export function Changes({ output, label, isSplit, isOpen }: Props) {
 }
 
 function Lines({ output, label, isSplit }: Omit<Props, "isOpen">) {
-  const rows = useMemo(() => rowsOf(output, isSplit), [output, isSplit]);
+  const { searchParams: query } = useAddress();
+  const [isWhole, unfolded] = [query.has("whole"), query.get("unfold")?.split(",") ?? []];
+  const rows = useMemo(
+    () => rowsOf(output, isSplit, (from) => isWhole || unfolded.includes(String(from))),
+    [output, isSplit, isWhole, unfolded.join()],
+  );
   const { name, hunks, focus } = output;
   const telling = hunks[focus[0]]?.lines[focus[1]];
   const target = useMemo(
@@ -48,7 +53,7 @@ function Lines({ output, label, isSplit }: Omit<Props, "isOpen">) {
     if ("folded" in row) {
       const count = row.folded === 1 ? "1 unchanged line" : `${row.folded} unchanged lines`;
       return (
-        <Link key={index} class="fold" href={changed({ whole: "1" })}>
+        <Link key={index} class="fold" href={changed(row.folded ? { unfold: [...unfolded, row.from].join() } : { whole: "1" })}>
           ⋯ {row.folded ? count : "unchanged arguments"}
         </Link>
       );
@@ -64,7 +69,7 @@ function Lines({ output, label, isSplit }: Omit<Props, "isOpen">) {
   };
 
   return (
-    <Rows class="tall" label={`Differences in ${name}, ${label}`} {...{ rows, row, target }} />
+    <Rows class="tall" label={`Differences in ${name}, ${label}`} {...{ rows, row }} target={unfolded.length > 0 ? undefined : target} />
   );
 }
 

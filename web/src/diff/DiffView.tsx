@@ -3,6 +3,7 @@ import { query as toQuery } from "../api/http";
 import { computed } from "../api/jobs";
 import type { Diff, Outcome, PassDiff } from "../api/types";
 import { type Cell, cellOf, keyOf, labelOf, layoutToAsk, parseCell } from "../bundle/cells";
+import { conditionsOf } from "../bundle/conditions";
 import type { ViewProps } from "../bundle/Views";
 import { describeEnding } from "../output/ending";
 import { Fold } from "../ui/Fold";
@@ -16,7 +17,7 @@ const STYLES = { split: "Side by side", unified: "Unified" };
 const WHOLE = String(2 ** 30);
 
 export function DiffView({ bundle, query, outcome, outcomes }: ViewProps) {
-  const [first, second] = likelyPair(outcome, outcomes);
+  const [first, second] = (!query.has("cell") && newestChange(outcome, outcomes)) || likelyPair(outcome, outcomes);
   const a = parseCell(query.get("a")) ?? cellOf(first);
   const b = parseCell(query.get("b")) ?? cellOf(second);
   const isPair = keyOf(a) !== keyOf(b);
@@ -27,9 +28,16 @@ export function DiffView({ bundle, query, outcome, outcomes }: ViewProps) {
     b_rocm: layoutToAsk(bundle, b),
     raw: query.has("raw"),
     passes: query.has("passes"),
-    context: query.has("whole") && WHOLE,
+    context: (query.has("whole") || query.has("unfold")) && WHOLE,
+...conditionsOf(query),
   })}`;
-  const diff = useLoad(isPair ? path : undefined, (signal) => computed<Diff>(path, signal));
+  const subject = path.replace(/&context=\d+/, "");
+  const loading = useLoad(isPair ? path : undefined, async (signal) => ({
+    ...(await computed<Diff>(path, signal)),
+    subject,
+  }));
+  // While more of the same lines load, those that are there stay, and the reader keeps their place.
+  const diff = { ...loading, value: loading.value ?? (loading.last?.subject === subject ? loading.last : undefined) };
   const style = query.get("style") ?? (innerWidth < 700 ? "unified" : "split");
   const isSplit = style === "split";
 
@@ -77,10 +85,22 @@ export function DiffView({ bundle, query, outcome, outcomes }: ViewProps) {
         <Passes diff={diff.value} passes={diff.value.passes} isSplit={isSplit} />
       )}
       {diff.value?.steps.map((step, index) => (
-        <StepChanges key={path + step.line} step={step} isOpen={index < 3} isSplit={isSplit} />
+        <StepChanges key={subject + step.line} step={step} isOpen={index < 3} isSplit={isSplit} />
       ))}
     </>
   );
+}
+
+/** The newest change in the chosen cell's row, which is the one that the headline ends on. */
+function newestChange(chosen: Outcome, all: Outcome[]): [Outcome, Outcome] | undefined {
+  const row = all.filter((it) => it.rocm.name === chosen.rocm.name && it.status !== "UNSUPPORTED");
+  const at = row.findLastIndex((it, at) => differ(it, row[at - 1] ?? it));
+  const [before, after] = [row[at - 1], row[at]];
+  return before && after && [before, after];
+}
+
+function differ(x: Outcome, y: Outcome): boolean {
+  return x.status !== y.status || x.signature?.id !== y.signature?.id;
 }
 
 /** The chosen cell and the nearest one that ended otherwise, in the grid's order. */
@@ -89,9 +109,7 @@ function likelyPair(chosen: Outcome, all: Outcome[]): [Outcome, Outcome] {
   const nearest = [...all.slice(0, at).reverse(), ...all.slice(at + 1)]
     .filter((it) => it.status !== "UNSUPPORTED")
     .sort((x, y) => distance(x, chosen) - distance(y, chosen));
-  const differs = (it: Outcome) =>
-    it.status !== chosen.status || it.signature?.id !== chosen.signature?.id;
-  const other = nearest.find(differs) ?? nearest[0] ?? chosen;
+  const other = nearest.find((it) => differ(it, chosen)) ?? nearest[0] ?? chosen;
   return all.indexOf(other) < at ? [other, chosen] : [chosen, other];
 }
 

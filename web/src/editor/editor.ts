@@ -85,6 +85,14 @@ export class Editor {
         EditorView.cspNonce.of(nonce),
         EditorView.contentAttributes.of({ "aria-label": `Text of ${path}`, tabindex: "0" }),
         EditorView.lineWrapping,
+        // Left to itself, Chromium keeps the colour of replaced text in a style attribute.
+        EditorView.domEventHandlers({
+          beforeinput({ inputType, data }, view) {
+            const replaces = inputType === "insertText" && data && !view.state.selection.main.empty;
+            if (replaces) view.dispatch(view.state.replaceSelection(data), { userEvent: "input.type" });
+            return Boolean(replaces);
+          },
+        }),
         lineNumbers(),
         history(),
         bracketMatching(),

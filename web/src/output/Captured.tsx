@@ -37,7 +37,7 @@ export function CheckInput({ capture, line }: { capture: Capture; line: number }
   const text = useMemo(() => capture.value && inputOf(capture.value), [capture.value]);
   const element = useRef<HTMLDivElement>(null);
   useEffect(() => {
-    element.current?.scrollIntoView({ block: "nearest" });
+    element.current?.scrollIntoView({ block: "start" });
   }, [line, text]);
   return (
     <div ref={element}>
@@ -64,16 +64,11 @@ function Content({ label, text, capture, target }: ContentProps) {
   return text ? <Text numbered {...{ label, text, target }} /> : <p class="quiet">It is empty.</p>;
 }
 
-/** The pipe into FileCheck, or else the newest file that has the line which FileCheck quoted. */
+/** The file that the run says FileCheck read, as it was last written, or else the pipe into it. */
 function inputOf({ steps, signature }: Outcome): string | null | undefined {
-  const { input_line, input_text } = signature?.check ?? {};
-  const bare = (line?: string | null) => line?.replace(/\s/g, "");
-  const quoted = bare(input_text)?.replace(/…$/, "") ?? "";
-  const hasLine = (it?: Artifact | null) =>
-    bare(it?.text?.split("\n")[(input_line ?? 1) - 1])?.startsWith(quoted);
-
+  const path = signature?.check?.input_path;
+  if (path) return steps.flatMap((step) => step.files).findLast((it) => it.path === path)?.text;
   const stages = steps.at(-1)?.stages ?? [];
   const checker = stages.findLastIndex((it) => !it.succeeded && it.program.endsWith("FileCheck"));
-  const piped = stages[checker - 1]?.piped;
-  return (piped ?? steps.flatMap((step) => step.files).findLast(hasLine))?.text;
+  return stages[checker - 1]?.piped?.text;
 }

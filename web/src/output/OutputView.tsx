@@ -4,6 +4,7 @@ import { query as toQuery } from "../api/http";
 import { computed } from "../api/jobs";
 import type { Outcome, Signature } from "../api/types";
 import { cellOf, keyOf, labelOf, layoutToAsk } from "../bundle/cells";
+import { conditionsOf } from "../bundle/conditions";
 import { placeOf } from "../bundle/places";
 import type { ViewProps } from "../bundle/Views";
 import { useLoad } from "../ui/loading";
@@ -28,7 +29,7 @@ export function OutputView({ bundle, query, outcome, onGoTo }: ViewProps) {
 
   // What was piped and written can be large, so it is fetched only when it is looked at.
   const [wanted, setWanted] = useState(false);
-  const place = toQuery({ toolchain: cell.toolchain, rocm: layoutToAsk(bundle, cell) });
+  const place = toQuery({ toolchain: cell.toolchain, rocm: layoutToAsk(bundle, cell), ...conditionsOf(query) });
   const path = `/bundles/${bundle.id}/capture${place}`;
   const loading = useLoad(wanted || inputLine ? path : undefined, (signal) =>
     computed<Outcome>(path, signal),
@@ -36,10 +37,14 @@ export function OutputView({ bundle, query, outcome, onGoTo }: ViewProps) {
   const capture: Capture = { ...loading, want: () => setWanted(true) };
 
   const link: Linker = (file, line, text) => {
-    if (file === "<stdin>" && signature?.check) {
+    const { check } = signature ?? {};
+    const isInput = check && (file === "<stdin>" || file === check.input_path);
+    if (isInput && !check.input_source) {
       return <Link href={changed({ cell: keyOf(cell), input: String(line) })}>{text}</Link>;
     }
-    const place = placeOf(bundle, file, line);
+    const source = isInput ? check.input_source : file === check?.path && check.source;
+    const shift = line - ((isInput ? check.input_line : check?.line) ?? line);
+    const place = source ? { ...source, line: source.line + shift } : placeOf(bundle, file, line);
     if (!place) return text;
     return (
       <button type="button" class="link" onClick={() => onGoTo(place)}>
@@ -60,6 +65,7 @@ export function OutputView({ bundle, query, outcome, onGoTo }: ViewProps) {
           {note}
         </p>
       ))}
+      {outcome.headers && <p class="quiet words">The headers are from {outcome.headers.join(", ")}.</p>}
       {signature && <Cause signature={signature} link={link} />}
       {inputLine > 0 && <CheckInput capture={capture} line={inputLine} />}
       {steps.map((step, index) => (
@@ -81,7 +87,7 @@ function Cause({ signature, link }: { signature: Signature; link: Linker }) {
       <h3>{check || (crash && message) ? (LEADS[kind] ?? "") + message : summary}</h3>
       {check && (
         <dl>
-          <dt>{link(check.file, check.line, `Check, line ${check.line}`)}</dt>
+          <dt>{link(check.path ?? "", check.line, `Check, line ${check.source?.line ?? check.line}`)}</dt>
           <dd>
             <code>{check.text}</code>
           </dd>

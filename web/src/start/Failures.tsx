@@ -3,6 +3,8 @@ import { Link } from "../address";
 import { get } from "../api/http";
 import type { ImportedFailure, Server } from "../api/types";
 import type { Picked } from "../files";
+import { useKept } from "../storage";
+import { TriageForm } from "../triage/TriageForm";
 import { FileButton } from "../ui/FileButton";
 import { fieldOf } from "../ui/forms";
 import { isRunKey } from "../ui/keys";
@@ -10,6 +12,7 @@ import { useLoad } from "../ui/loading";
 import { StatusMark } from "../ui/Status";
 
 interface Props {
+  text: Blob;
   failures: ImportedFailure[];
   onSupply: (input: Picked) => void;
   commit?: string;
@@ -18,7 +21,7 @@ interface Props {
 }
 
 /** A log's failures to choose from, each with the inputs that the server lacks. */
-export function Failures({ failures, commit, onSupply, onCommit, onImport }: Props) {
+export function Failures({ text, failures, commit, onSupply, onCommit, onImport }: Props) {
   const heading = useRef<HTMLHeadingElement>(null);
   useEffect(() => heading.current?.focus(), []);
   const server = useLoad("server", () => get<Server>("/server"));
@@ -72,20 +75,22 @@ export function Failures({ failures, commit, onSupply, onCommit, onImport }: Pro
           <button type="submit">Import again</button>
         </form>
       )}
+      {server.value?.source && <TriageForm log={text} />}
     </section>
   );
 }
 
 function Missing({ path, onGive }: { path: string; onGive: (file: Blob) => void }) {
-  const [text, setText] = useState<string>();
+  const [text, setText] = useKept(`missing.${path}`);
+const [isOpen, setOpen] = useState(text !== "");
   return (
     <div class="notice">
       <p>
         The server lacks <code>{path}</code>
       </p>
       <FileButton onPick={([picked]) => picked && onGive(picked.file)}>Choose file</FileButton>
-      {text === undefined ? (
-        <button type="button" onClick={() => setText("")}>
+      {!isOpen ? (
+        <button type="button" onClick={() => setOpen(true)}>
           Paste it
         </button>
       ) : (

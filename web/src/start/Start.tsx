@@ -1,18 +1,21 @@
 import { useEffect, useState } from "preact/hooks";
 import { go, Link } from "../address";
 import { get } from "../api/http";
-import type { Gallery } from "../api/types";
+import type { Gallery, Intake } from "../api/types";
 import { dropped, type Picked } from "../files";
-import { recall, remember } from "../storage";
+import { recall, remember, useKept } from "../storage";
 import { FileButton } from "../ui/FileButton";
 import { RUN_KEYS, useRunKeys } from "../ui/keys";
 import { useAction, useLoad } from "../ui/loading";
 import { Problem, Waiting } from "../ui/Notice";
+import { StatusMark } from "../ui/Status";
 import { Failures } from "./Failures";
 import { importLog, importOne, type Log, supply, take } from "./intake";
 
-const PLACEHOLDER = `Paste a test with RUN lines, or a bot's mail or log.
+const PLACEHOLDER = `Paste a test, some source, an issue's text, or a bot's mail or log.
 Or drop a bundle, or a test and its inputs.`;
+
+type Unnamed = Extract<Intake, { kind: "unnamed" }>;
 
 /** Kept so that Back returns to a log's failures. */
 let lastLog: Log | undefined;
@@ -26,7 +29,9 @@ function recallLog(): Log | undefined {
 }
 
 export function Start() {
-  const [text, setText] = useState(() => recall<string>("start") ?? "");
+  const [text, setText] = useKept("start");
+const [name, setName] = useKept("start.name");
+const [choices, setChoices] = useState<Unnamed["choices"]>();
   const [log, showLog] = useState(() => (lastLog ??= recallLog()));
   const [dragging, setDragging] = useState(false);
   const action = useAction();
@@ -48,19 +53,21 @@ export function Start() {
 
   const open = (picked: Picked[] | Promise<Picked[]>) =>
     action.start(async () => {
-      const taken = await take(await picked);
-      await setLog("log" in taken ? taken.log : undefined);
-      if ("bundle" in taken) go(`/b/${taken.bundle.id}`);
+      const files = await picked;
+      const { intake, log } = await take(files);
+      await setLog(log);
+      setChoices(intake.kind === "unnamed" ? intake.choices : undefined);
+      if (intake.kind === "bundle") go(`/b/${intake.bundle.id}`);
+      if (intake.kind === "source") {
+        remember("trial", await files[0]?.file.text());
+        go(`/try?${new URLSearchParams({ name: intake.name })}`);
+      }
     });
-  const run = () => {
-    if (text.trim() && !action.busy) open([{ path: "", file: new Blob([text]) }]);
+  const run = (path = name.trim()) => {
+    if (text.trim() && !action.busy) open([{ path, file: new Blob([text]) }]);
   };
-  useRunKeys(run);
+  useRunKeys(() => run());
 
-  const edit = (value: string) => {
-    setText(value);
-    remember("start", value || undefined);
-  };
   const drag = (event: DragEvent) => {
     if (!event.dataTransfer?.types.includes("Files")) return;
     event.preventDefault();
@@ -83,7 +90,7 @@ export function Start() {
           autocapitalize="off"
           wrap="off"
           value={text}
-          onInput={(event) => edit(event.currentTarget.value)}
+          onInput={(event) => setText(event.currentTarget.value)}
         />
         <div class="bar">
           <FileButton multiple onPick={open}>
@@ -92,19 +99,37 @@ export function Start() {
           <FileButton folder onPick={open}>
             Choose a folder
           </FileButton>
+          <input
+            aria-label="File name of the text"
+            placeholder="File name, if it has one"
+            spellcheck={false}
+            value={name}
+            onInput={(event) => setName(event.currentTarget.value)}
+          />
           {action.busy && <Waiting>Reading…</Waiting>}
-          <button type="button" class="primary end" disabled={!text.trim()} onClick={run}>
+          <button type="button" class="primary end" disabled={!text.trim()} onClick={() => run()}>
             Run <kbd>{RUN_KEYS}</kbd>
           </button>
         </div>
       </div>
       <Problem of={action} />
+      {choices && (
+        <div class="notice">
+          <p role="alert">The verdict depends on the file's name. Which suffix did it have?</p>
+          {choices.map((it) => (
+            <button key={it.name} type="button" onClick={() => run(it.name)}>
+              {it.name} <StatusMark status={it.status} />
+            </button>
+          ))}
+        </div>
+      )}
       {log && (
         <Failures
+          text={log.text}
           failures={log.failures}
           commit={log.commit}
           onCommit={(commit) => change((log) => importLog({ ...log, commit }))}
-          onSupply={(input) => change((log) => supply(log, [input]))}
+          onSupply={(input) => change((log) => supply(log, input))}
           onImport={(test) => change((log) => importOne(log, test))}
         />
       )}

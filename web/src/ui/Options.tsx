@@ -36,3 +36,23 @@ export function Segments({ name, label, titles, chosen }: SegmentsProps) {
     </nav>
   );
 }
+
+interface FieldProps {
+  name: string;
+  label: string;
+  /** What it holds at first. */
+  value?: string | null;
+  placeholder?: string;
+  pattern?: string;
+  required?: boolean;
+}
+
+/** A form's field with its label above it. */
+export function Field({ label, value, ...rest }: FieldProps) {
+  return (
+    <label class="quiet">
+      {label}
+      <input defaultValue={value ?? ""} spellcheck={false} autocapitalize="off" {...rest} />
+    </label>
+  );
+}

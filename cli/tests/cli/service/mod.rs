@@ -14,6 +14,7 @@ mod recovery;
 mod s3;
 mod site;
 mod storage;
+mod triages;
 mod upgrade;
 mod walk_through;
 

@@ -26,7 +26,12 @@ fn a_reduction_gives_a_new_bundle_that_crashes_alike() {
         );
         let request = json!({"bundle": client.upload(PASSING), "toolchain": site.toolchain.name});
         let refused = client.post("reductions?wait=120", request).json();
-        assert!(refused["error"].as_str().unwrap().contains("only a crash"));
+        assert!(
+            refused["error"]
+                .as_str()
+                .unwrap()
+                .contains("nothing to keep")
+        );
     });
 }
 
@@ -71,9 +76,6 @@ fn a_run_takes_limits_repeats_and_whole_layouts_and_the_page_shows_none_of_them(
                 .post("runs", json!({"bundle": bundle, field: value}))
                 .assert_problem(422, words);
         }
-        client
-            .post("bisections", json!({"bundle": bundle, "over": "commits"}))
-            .assert_problem(422, "only the command line");
     });
 }
 

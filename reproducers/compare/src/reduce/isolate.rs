@@ -7,12 +7,12 @@ use regex::Regex;
 use repro_runner::signature::culprit;
 use repro_runner::{RunError, RunOptions, Session, Test};
 use repro_sandbox::fs::path;
-use repro_sandbox::shell::{self, Redirection};
+use repro_sandbox::shell;
 use repro_sandbox::{Ran, Shell, Stage};
 
 use super::witness::{Claim, Witness};
 use super::{ReduceError, lower, require};
-use crate::compilers::{is_compiler, program_of};
+use crate::compilers::is_compiler;
 
 const SOURCES: &str = "c cc cpp cxx c++ C i ii h hpp cppm hip hipi cu cui cl clcpp m mm hlsl";
 
@@ -73,7 +73,7 @@ impl Isolated {
                 None => ran.stages.iter().rfind(|it| runs(it, &is_compiler)),
             };
             let Some((command, input)) =
-                stage.and_then(|stage| take(stage, &ran, &line.command, &shell, failure.is_none()))
+                stage.and_then(|stage| take(stage, &ran, &shell, failure.is_none()))
             else {
                 continue;
             };
@@ -117,13 +117,7 @@ impl Isolated {
 }
 
 /// `prints` is whether the command is wanted for its output, which otherwise goes nowhere.
-fn take(
-    stage: &Stage,
-    ran: &Ran,
-    line: &str,
-    shell: &Shell,
-    prints: bool,
-) -> Option<(Invocation, Bytes)> {
+fn take(stage: &Stage, ran: &Ran, shell: &Shell, prints: bool) -> Option<(Invocation, Bytes)> {
     let program = path::file_name(stage.words.first()?);
     let is_clang = program.starts_with("clang");
     let read = |file: &str| shell.fs().read(&path::join(&shell.folder, file)).ok();
@@ -155,26 +149,14 @@ fn take(
         .rfind(|(index, _)| is_source(*index))
         .or(files.iter().find(|(index, _)| is_ir(*index)));
 
-    let earlier = Vec::from_iter(ran.stages.iter().take_while(|it| !std::ptr::eq(*it, stage)));
-    let is_same_program = |name: &str| path::file_name(name) == program;
-    let rank = earlier
+    let earlier = ran
+        .stages
         .iter()
-        .filter(|it| it.words.first().is_some_and(|name| is_same_program(name)))
-        .count();
-    let list = shell::parse(line).unwrap_or_default();
-    let commands = list.0.iter().flat_map(|(_, pipeline)| pipeline);
-    let parsed = commands
-        .filter(|it| program_of(it).is_some_and(is_same_program))
-        .nth(rank);
-    let redirected = parsed
-        .into_iter()
-        .flat_map(|it| &it.redirections)
-        .find_map(|it| match it {
-            Redirection::Input(file) => read(&file.text),
-            _ => None,
-        });
+        .take_while(|it| !std::ptr::eq(*it, stage))
+        .last();
+    let redirected = stage.input.as_deref().and_then(read);
     let stdin = redirected
-        .or_else(|| earlier.last()?.piped.clone())
+        .or_else(|| earlier?.piped.clone())
         .filter(|_| !is_clang);
 
     let file = named.or(files.first().filter(|_| !is_clang && stdin.is_none()));

@@ -196,7 +196,7 @@ impl Reducer<'_> {
 }
 
 fn require(toolchain: &Toolchain, tool: &'static str) -> Result<(), ReduceError> {
-    let build = |pack| repro_toolchain::build_command(pack, &[tool], &[""; 0]);
+    let build = |pack| repro_toolchain::Request::extending(pack, &[tool], &[""; 0]).command();
     match toolchain.description().has_tool(tool) {
         true => Ok(()),
         false => Err(ReduceError::Lacks(

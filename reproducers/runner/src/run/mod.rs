@@ -2,6 +2,7 @@
 
 mod cache;
 mod files;
+mod places;
 mod reproduction;
 mod session;
 mod steps;

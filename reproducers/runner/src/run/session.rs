@@ -13,7 +13,7 @@ use repro_sandbox::{
 };
 
 use super::steps::{self, Finished};
-use super::{RunError, RunOptions, files};
+use super::{RunError, RunOptions, files, places};
 use crate::{Mounted, Test, signature};
 
 /// A test's sandbox, ready for its first RUN line.
@@ -270,6 +270,7 @@ impl<'a> Session<'a> {
             notes: self.notes.clone(),
             ..Outcome::new(toolchain, status, reason, steps)
         };
+        places::trace(&mut outcome, self.test, &self.options.mounts.source);
         outcome.shorten(repro_model::budget::per_outcome(self.options.capture));
         Ok(outcome)
     }

@@ -43,7 +43,17 @@ pub fn of(line: u32, ran: &Ran) -> Option<Signature> {
         outputs[0] = check::before_report(outputs[0]);
     }
     let program = path::file_name(stage.words.first().map_or("", String::as_str));
-    Some(read(line, program, stage.exit, &outputs))
+    let mut signature = read(line, program, stage.exit, &outputs);
+    if let Some(check) = &mut signature.check {
+        let whole = |file: &str| path::normalize(&path::join(&stage.folder, file));
+        let named = check.input_path.take().filter(|file| file != "<stdin>");
+        check.input_path = named
+            .as_ref()
+            .or(stage.input.as_ref())
+            .map(|file| whole(file));
+        check.path = whole(&check.path);
+    }
+    Some(signature)
 }
 
 fn read(line: u32, program: &str, exit: Exit, outputs: &[&str]) -> Signature {

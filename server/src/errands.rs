@@ -1,14 +1,16 @@
-//! Makes bundles from a log's failures. That needs the checkout, so the server does it itself.
+//! The short runs that a server makes itself, while its client waits: importing a log's failures
+//! from its checkout, and trying a text that is not stored.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use repro_compare::plan::{Pin, Shelf};
+use repro_compare::plan::{Pin, PlanError, Shelf};
 use repro_import::{Case, ImportError, Imported, Source};
-use repro_runner::RunOptions;
+use repro_model::Outcome;
 use repro_runner::draft::Changes;
-use repro_sandbox::{Cancel, Limits};
+use repro_runner::{RunOptions, Test};
+use repro_sandbox::{Cancel, Limits, Toolchain};
 use repro_toolchain::Store;
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
@@ -16,7 +18,7 @@ use tokio::task::spawn_blocking;
 use crate::task::Failure;
 use crate::{Error, Result};
 
-/// How many tests run at once to find their inputs, which they read long before these limits.
+/// How many run at once. A test reads its inputs long before these limits.
 const AT_ONCE: usize = 2;
 const LIMITS: Limits = Limits {
     time: Duration::from_secs(10),
@@ -26,7 +28,7 @@ const LIMITS: Limits = Limits {
     depth: 16,
 };
 
-pub struct Importer {
+pub struct Errands {
     checkout: Option<PathBuf>,
     shelf: Arc<Shelf>,
     turns: Arc<Semaphore>,
@@ -38,10 +40,10 @@ pub struct Refusal {
     pub missing: Vec<String>,
 }
 
-/// Stops an import whose client has gone.
+/// Stops a run whose client has gone.
 struct CancelOnDrop(Cancel);
 
-impl Importer {
+impl Errands {
     pub fn new(store: Store, checkout: Option<PathBuf>) -> Result<Self> {
         let resolve = |folder: PathBuf| {
             let resolved = folder.read_dir().and_then(|_| folder.canonicalize());
@@ -85,22 +87,45 @@ impl Importer {
         source: Arc<Source>,
         toolchain: Pin,
     ) -> Result<Result<Imported, Refusal>> {
+        let import =
+            move |toolchain: &_, options: &_| Ok(case.import(&source, toolchain, options)?);
+        let imported = self.on(toolchain, RunOptions::default(), import).await?;
+        Ok(imported.unwrap_or_else(|Failure(reason)| {
+            Err(Refusal {
+                reason,
+                missing: Vec::new(),
+            })
+        }))
+    }
+
+    pub async fn run(&self, test: Test, toolchain: Pin, options: RunOptions) -> Result<Outcome> {
+        let run = move |toolchain: &_, options: &_| repro_runner::run(&test, toolchain, options);
+        let ran = self.on(toolchain, options, run).await?;
+        let ran = ran.and_then(|ran| ran.map_err(|error| Failure::of(error.into())));
+        ran.map_err(|Failure(reason)| PlanError::Invalid(reason).into())
+    }
+
+    async fn on<T: Send + 'static>(
+        &self,
+        toolchain: Pin,
+        options: RunOptions,
+        work: impl FnOnce(&Arc<Toolchain>, &RunOptions) -> T + Send + 'static,
+    ) -> Result<Result<T, Failure>> {
         let turn = self.turns.clone().acquire_owned().await;
         let (shelf, guard) = (self.shelf.clone(), CancelOnDrop(Cancel::default()));
         let options = RunOptions {
             limits: LIMITS,
             cancel: guard.0.clone(),
-            ..RunOptions::default()
+            ..options
         };
-        let imported = spawn_blocking(move || {
+        let done = spawn_blocking(move || {
             let _turn = turn;
-            let toolchain = shelf.open(&toolchain).map_err(|error| Refusal {
-                reason: Failure::of(error).0,
-                missing: Vec::new(),
-            })?;
-            Ok(case.import(&source, &toolchain, &options)?)
+            Ok(work(
+                &shelf.open(&toolchain).map_err(Failure::of)?,
+                &options,
+            ))
         });
-        Ok(imported.await?)
+        Ok(done.await?)
     }
 }
 
@@ -108,11 +133,7 @@ impl From<ImportError> for Refusal {
     fn from(error: ImportError) -> Self {
         Self {
             reason: error.to_string(),
-            missing: match error {
-                ImportError::NoTest { tried, .. } => tried.into_iter().take(1).collect(),
-                ImportError::NoInput { files, .. } => files,
-                _ => Vec::new(),
-            },
+            missing: error.missing(),
         }
     }
 }
