@@ -66,7 +66,7 @@ jobs:
       - name: Build and smoke-test the pack
         run: |
           chmod +x repro
-          name=$(./repro toolchain build --source source* --tools all --targets all)
+          name=$(./repro toolchain build --source source* --lto --tools all --targets all)
           ./repro toolchain publish "$name" mirror
       - uses: actions/upload-artifact@v4
         with:

@@ -71,6 +71,25 @@ for (const functions of [1, 1000]) {
   });
 }
 
+test("from a keystroke to fresh output", async ({ page }) => {
+  await page.goto("/try");
+  await editor(page).fill("define i32 @f() {\n  ret i32 7\n}");
+  await page.keyboard.press("ArrowUp");
+  await page.keyboard.press("End");
+  const times: number[] = [];
+  for (let round = 0; round < 20; round += 1) {
+    await page.keyboard.press("Backspace");
+    const started = performance.now();
+    await page.keyboard.press(String(1 + (round % 9)));
+    await page.waitForFunction(
+      (text) => document.querySelector("[aria-label=After]")?.textContent?.includes(text),
+      `$${1 + (round % 9)},`,
+    );
+    times.push(performance.now() - started);
+  }
+  console.log(`from a keystroke to both outputs: ${spread(times)}`);
+});
+
 test("scrolling a diff of 50,000 lines", async ({ page, request }) => {
   needsReleases(19, 22);
   await page.goto(`${await store(request, { text: LONG })}?t=19,22&view=diff`);

@@ -192,6 +192,7 @@ fn a_report_opens_in_each_form_that_holds_its_source() {
             "other.ll:\n```\n@g = global i8 0\n```\na.ll:\n```llvm\n{ir}```\nRun `llc -mtriple=x86_64 < a.ll`."
         ),
         format!("Hello,\n\n{ir}\nCommand: llc -mtriple=x86_64 a.ll\n").replace('\n', "\n> "),
+        format!("With `-mtriple=x86_64` this fails:\n```llvm\n{ir}```\n"),
         state.to_string(),
         format!("See https://example.org/clientstate/{encoded} for it."),
     ] {

@@ -146,23 +146,21 @@ fn has_checks(text: &str) -> bool {
 fn with_file_check(text: &str) -> String {
     static RUN: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?m)^(.*RUN: *)(llc|opt|%clang\w*)( .*[^\\\n])$").unwrap());
-    static SPARE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r" (?:-o \S+|--?filetype=\S+|-disable-output|-fno-crash-diagnostics|-S|-c|-emit-\S+|-fsyntax-only|(?:< )?%s)(?: |$)").unwrap()
-    });
+    const SPARE: &str = "-o < %s -S -c -disable-output -fsyntax-only -fno-crash-diagnostics";
     if text.contains("FileCheck") {
         return text.to_owned();
     }
     let piped = |found: &Captures| {
-        // Matches take the space after them, so neighbours are kept apart by doubling it.
-        let options = SPARE
-            .replace_all(
-                &found[3]
-                    .replace(" -", "  -")
-                    .replace(" %s", "  %s")
-                    .replace("<  %s", " < %s"),
-                " ",
-            )
-            .into_owned();
+        let words = Vec::from_iter([""].into_iter().chain(found[3].split_whitespace()));
+        let is_spare = |word: &str| {
+            SPARE.split(' ').any(|it| it == word)
+                || word.starts_with("-emit-")
+                || word.contains("-filetype=")
+        };
+        let options = words
+            .array_windows()
+            .filter(|[before, word]| *before != "-o" && !is_spare(word))
+            .map(|[_, word]| *word);
         let input = match &found[2] {
             "llc" if text.contains("\n---") => "-o - %s",
             "llc" => "< %s",
@@ -170,7 +168,7 @@ fn with_file_check(text: &str) -> String {
             "%clang_cc1" => "-emit-llvm -o - %s",
             _ => "-S -emit-llvm -o - %s",
         };
-        let words = [&found[2]].into_iter().chain(options.split_whitespace());
+        let words = [&found[2]].into_iter().chain(options);
         format!(
             "{}{} {input} | FileCheck %s",
             &found[1],

@@ -58,7 +58,7 @@ pub(crate) fn read(bytes: &[u8]) -> Report {
         };
         (run(pane.command), Inline(vec![block]))
     }));
-    let command = command(&text);
+    let command = command(&text).or_else(|| command_of_options(&text, &inline));
     if commands.is_empty() && !inline.0.is_empty() {
         commands.extend(
             command
@@ -94,10 +94,13 @@ fn blocks(text: &str) -> (Inline, String) {
         Regex::new(r"(?ms)^[ \t]*(?:```+|~~~+)[ \t]*([^\n`]*)\n(.*?)(?:```|^[ \t]*~~~+[ \t]*$)")
             .unwrap()
     });
-    // A mail has no fences. Its IR is told by its form, and other code by its indentation.
+    // A mail has no fences. Its IR is told by its form, and other code by `cat` or by indentation.
     static BARE: LazyLock<Regex> = LazyLock::new(|| {
         let ir = r"^(?:target \w+ =|[@%!][\w.]+ =|declare |attributes #)[^\n]*\n+|^define [^\n]*\{\n(?:[^\n]*\n)*?\}\n*";
-        Regex::new(&format!(r"(?m)()((?:{ir})+|(?:^(?: {{4}}|\t)[^\n]*\n+)+)")).unwrap()
+        Regex::new(&format!(
+            r"(?m)()(^[^\n]*[$%] cat \S+\n(?s:.*)|(?:{ir})+|(?:^(?: {{4}}|\t)[^\n]*\n+)+)"
+        ))
+        .unwrap()
     });
     static IR: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?m)^\s*(?:define [^\n]*@|@\S+ = [^\n]*(?:global|constant) |body: +\|)")
@@ -148,7 +151,11 @@ fn blocks(text: &str) -> (Inline, String) {
                 } else {
                     "ll"
                 }),
-                () if is_prose || !C.is_match(part) => continue,
+                () if is_prose
+                    || !(C.is_match(part) || matches!(&*language, "c" | "c++" | "cpp")) =>
+                {
+                    continue;
+                }
                 () => (matches!(&*language, "c++" | "cpp") || CPP.is_match(part)).then_some("cpp"),
             };
             if !blocks.iter().any(|known| known.text.trim() == part.trim()) {
@@ -201,6 +208,24 @@ fn command(text: &str) -> Option<String> {
         _ => format!("\"{}\"", word.replace('\\', r"\\").replace('"', "\\\"")),
     };
     Some(Vec::from_iter(words.iter().map(quote)).join(" "))
+}
+
+/// Many reports give only options, as in "with `-std=c++20`". The code's language then tells the tool.
+fn command_of_options(text: &str, inline: &Inline) -> Option<String> {
+    static OPTIONS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?:`|with )(--?(?:O[0-3sz]\b|std=|passes=|mtriple=|mcpu=|f[a-z])[^`\s]*(?: +-[^`\s]+)*)").unwrap()
+    });
+    let options = OPTIONS
+        .captures_iter(text)
+        .map(|found| found[1].trim_end_matches(['.', ',', ':']).to_owned());
+    let options = options.filter(|it| !it.contains("verify")).last()?;
+    let tool = match inline.0.first()?.suffix {
+        Some("ll") if options.contains("passes=") || text.contains("opt ") => "opt -S",
+        Some("ll" | "mir") => "llc",
+        Some(_) => "clang++ -c",
+        None => "clang -c",
+    };
+    command(&format!("{tool} {options}"))
 }
 
 impl Inline {

@@ -463,7 +463,10 @@ fn a_report_with_its_source_inline_needs_no_file() {
             .import(report.replace('\n', "\r\n"), &Source::empty())
             .unwrap();
         assert_eq!(bench.verdict(&imported), Verdict::Reproduced, "{report}");
-        let twice = bench.import(format!("{report}{source}"), &Source::empty());
+        let twice = bench.import(
+            format!("{report}{}", source.replace("@f", "@g")),
+            &Source::empty(),
+        );
         assert!(
             matches!(twice, Err(ImportError::Ambiguous { .. })),
             "{report}"

@@ -11,11 +11,12 @@ use crate::download::Pinned;
 use crate::{Result, apt};
 
 pub const OWNER: &str = "hip";
-pub const NAME: &str = "libamdhip64-dev-6.4.3";
+pub const NAME: &str = "libamdhip64-dev-7.2.4";
+/// The headers of HIP 6 need a macro that clang 22 no longer defines.
 const PACKAGE: Pinned = Pinned {
-    path: "pool/main/r/rocm-hipamd/libamdhip64-dev_6.4.3-5_amd64.deb",
-    size: 225_668,
-    sha256: "f2a3a542d41883f87a45e2d0554c1c84ccf350c836b9e8b35473dadbc34ced5e",
+    path: "pool/main/r/rocm-hipamd/libamdhip64-dev_7.2.4-1~exp2_amd64.deb",
+    size: 262_944,
+    sha256: "28ae316c5be2d33b53fae8f2151e76a758f84aa3493abafeaef935e49cc5ba07",
 };
 /// The length of the header of a member of an `ar` archive, which starts with its name.
 const MEMBER_HEADER: usize = 60;

@@ -47,7 +47,7 @@ fn bad_input_is_refused_with_its_cause() {
         let escaping = json!({"text": PASSING, "files": {"../a": ""}});
         client.post("bundles", escaping).assert_problem(422, "../a");
 
-        let patient = client.with("expect", "100-continue");
+        let patient = Client::new(&client.address).with("expect", "100-continue");
         let refusal = patient.send("POST", "bundles", &vec![0; 2 << 20]);
         refusal.assert_problem(413, "1024 KiB");
         site.write("t.c", &format!("{PASSING}{}", " ".repeat(5 << 20)));

@@ -101,15 +101,22 @@ fn the_guide_for_bots_works_as_it_is_written() {
             .split("```sh\n")
             .skip(1);
         let script = String::from_iter(blocks.map(|block| block.split("```").next().unwrap()));
+        let commit = shell(site, "git -C src rev-parse HEAD", &[]);
+        let sides = format!(
+            "&base_toolchain={}&head_toolchain={}",
+            old.name, site.toolchain.name
+        );
         let variables = [
             ("REPRO_SERVER", &*client.address),
             ("REPRO_TOKEN", &token),
-            ("COMMIT", "HEAD"),
+            ("BASE", commit.trim()),
+            ("COMMIT", commit.trim()),
+            ("TOOLCHAINS", &sides),
         ];
         let printed = shell(site, &script, &variables);
         let pair = format!("found {} {}", old.name, site.toolchain.name);
         assert!(printed.contains(&pair), "{printed}");
         let report = std::fs::read_to_string(site.path().join("report.md")).unwrap();
-        assert!(report.contains("fails since") && report.contains("https://repro.invalid/b/"));
+        assert!(report.contains("#### ") && report.contains("https://repro.invalid/b/"));
     });
 }
