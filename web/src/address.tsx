@@ -19,7 +19,8 @@ export function useAddress(): URL {
 /** With `replace`, Back skips this step, as it should for each keystroke in a field. */
 export function go(href: string, { replace = false } = {}) {
   const target = new URL(href, location.href);
-  if (target.href !== location.href) history[replace ? "replaceState" : "pushState"](null, "", target);
+  if (target.href !== location.href)
+    history[replace ? "replaceState" : "pushState"](null, "", target);
   dispatchEvent(new PopStateEvent("popstate"));
 }
 

@@ -28,7 +28,7 @@ function App() {
         </Link>
         <nav class="bar end" aria-label="Site">
           {section && <Link href="/">New</Link>}
-{section !== "try" && <Link href="/try">Try a command</Link>}
+          {section !== "try" && <Link href="/try">Try a command</Link>}
           <a href="/api/v1/openapi.json">API</a>
           <ForgetToken />
           <Theme />

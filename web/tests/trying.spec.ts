@@ -17,10 +17,17 @@ test.afterEach(() => {
 async function start(...words: string[]): Promise<string> {
   const child = spawn(process.env.REPRO_BINARY ?? "repro", words);
   running.push(child);
-  return String((await once(child.stdout, "data"))[0]).trim().split(" ").at(-1) ?? "";
+  return (
+    String((await once(child.stdout, "data"))[0])
+      .trim()
+      .split(" ")
+      .at(-1) ?? ""
+  );
 }
 
-test("source is tried with a command as it is typed, and stored only on request", async ({ page }) => {
+test("source is tried with a command as it is typed, and stored only on request", async ({
+  page,
+}) => {
   const stored: string[] = [];
   page.on("request", (it) => it.url().includes("/bundles") && stored.push(it.url()));
   await paste(page, "int answer(void) { return 41; }\n");

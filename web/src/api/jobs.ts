@@ -64,9 +64,9 @@ export async function watch<Result, Part>(
       // Each connection, and each new attempt at the job, starts again from the first part.
       on("state", ({ state }) => update({ state, parts: [] }));
       for (const name of ["run", "step", "progress"]) {
-on(name, (part) => update({ parts: [...progress.parts, part], build: undefined }));
-}
-on("build", (build) => update({ build }));
+        on(name, (part) => update({ parts: [...progress.parts, part], build: undefined }));
+      }
+      on("build", (build) => update({ build }));
       on("end", resolve);
       events.onerror = () => resolve(undefined);
       signal.onabort = () => resolve(undefined);

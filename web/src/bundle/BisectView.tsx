@@ -36,8 +36,9 @@ export function BisectView({ bundle, query, outcome, outcomes, releases: all }: 
   };
   // Building commits takes long, so that search starts only when asked, and outlives the page.
   const builds = over === "commits";
-  const quick = useLoad<Progress<Bisection, Probe>>(builds ? undefined : JSON.stringify(request), (signal, show) =>
-    follow("bisections", request, signal, show),
+  const quick = useLoad<Progress<Bisection, Probe>>(
+    builds ? undefined : JSON.stringify(request),
+    (signal, show) => follow("bisections", request, signal, show),
   );
   const long = useJob<Bisection, Probe>("bisections", builds ? query.get("search") : null);
   const job = builds ? long : quick;
@@ -45,14 +46,17 @@ export function BisectView({ bundle, query, outcome, outcomes, releases: all }: 
   const search = (event: SubmitEvent) => {
     event.preventDefault();
     const bounds = { good: fieldOf(event, "good"), bad: fieldOf(event, "bad") };
-    starting.start(async () => go(changed({ search: await start("bisections", { ...request, ...bounds }) })));
+    starting.start(async () =>
+      go(changed({ search: await start("bisections", { ...request, ...bounds }) })),
+    );
   };
   const { result, parts = [], path = "" } = job.value ?? {};
   const probes = result?.steps ?? parts.toSorted((a, b) => a.index - b.index);
   const names = over === "toolchains" && !result ? releases : probes.map((it) => it.name);
   const at = (name: string) => keyOf({ ...cell, [over === "rocm" ? "rocm" : "toolchain"]: name });
   const { before, after } = result ?? {};
-  const isLong = builds || over === "passes" || (over === "rocm" && innerWidth < 700) || names.length > 10;
+  const isLong =
+    builds || over === "passes" || (over === "rocm" && innerWidth < 700) || names.length > 10;
   const held = labelOf(over === "rocm" ? { ...cell, rocm: "none" } : cell);
 
   return (
@@ -88,7 +92,10 @@ export function BisectView({ bundle, query, outcome, outcomes, releases: all }: 
       {result ? (
         <h2 class="finding sentence">{result.verdict}</h2>
       ) : (
-        !job.error && (!builds || query.has("search")) && <JobState job={job.value} doing="Bisecting" canCancel={builds} />
+        !job.error &&
+        (!builds || query.has("search")) && (
+          <JobState job={job.value} doing="Bisecting" canCancel={builds} />
+        )
       )}
       <ol class={isLong ? "probes down" : "probes"} aria-label="Probes">
         {names.map((name) => {

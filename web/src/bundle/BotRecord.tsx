@@ -53,7 +53,11 @@ export function BotRecord({ bot, outcome }: { bot: Bot; outcome?: Outcome }) {
 }
 
 /** The key in the address for each option that the server's words can advise. */
-const KEYS: Record<string, string> = { "default-triple": "triple", rocm: "rocm", "bot-paths": "paths" };
+const KEYS: Record<string, string> = {
+  "default-triple": "triple",
+  rocm: "rocm",
+  "bot-paths": "paths",
+};
 
 function Difference({ text }: { text: string }) {
   const [, fact = text, option = "", value] = /^(.*); try --(\S+)(?: (\S+))?$/.exec(text) ?? [];

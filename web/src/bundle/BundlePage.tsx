@@ -21,11 +21,16 @@ export function BundlePage({ id, query }: { id: string; query: URLSearchParams }
   const listed = (key: string) => query.get(key)?.split(",");
   const described = useLoad(id, (signal) => get<Bundle>(`/bundles/${id}`, signal));
   const offers = useLoad("offers", async () => {
-    const all = await Promise.all([get<Toolchains>("/toolchains"), get<Layouts>("/layouts"), get<Server>("/server")]);
+    const all = await Promise.all([
+      get<Toolchains>("/toolchains"),
+      get<Layouts>("/layouts"),
+      get<Server>("/server"),
+    ]);
     return { ...all[0], ...all[1], server: all[2] };
   });
   const releases = offers.value?.toolchains.filter((it) => it.release).map((it) => it.name) ?? [];
-  const ownGrid = described.value && offers.value && { toolchains: releases.join(), rocm: ownLayout(described.value) };
+  const ownGrid = described.value &&
+    offers.value && { toolchains: releases.join(), rocm: ownLayout(described.value) };
   const run = useRun(id, query, ownGrid);
   const draft = useDraft(id);
   const saving = useAction();
@@ -97,7 +102,12 @@ export function BundlePage({ id, query }: { id: string; query: URLSearchParams }
   const writeChecks = () =>
     checking.start(async () => {
       const request = { bundle: id, toolchain: outcome?.toolchain };
-      const { result } = await follow<Checked, never>("checks", request, new AbortController().signal, () => {});
+      const { result } = await follow<Checked, never>(
+        "checks",
+        request,
+        new AbortController().signal,
+        () => {},
+      );
       if (!result) return;
       if (draft.changes[bundle.manifest.test] !== undefined) {
         throw new Error("The test was edited meanwhile. Save it, and ask for fresh checks again.");
@@ -117,7 +127,7 @@ export function BundlePage({ id, query }: { id: string; query: URLSearchParams }
         done={outcomes.length}
         total={cells.length}
         isEdited={!draft.isEmpty}
-limit={offers.value.server.timeout}
+        limit={offers.value.server.timeout}
       />
       <div class="results stack">
         {!isComplete && <Problem of={run} />}
@@ -143,9 +153,9 @@ limit={offers.value.server.timeout}
           failing={outcome ? failingPlaces(bundle, outcome) : []}
           saving={saving.busy}
           onRun={save}
-checking={checking.busy}
-onChecks={writeChecks}
-onJumped={() => setJump(undefined)}
+          checking={checking.busy}
+          onChecks={writeChecks}
+          onJumped={() => setJump(undefined)}
         />
       </div>
     </main>

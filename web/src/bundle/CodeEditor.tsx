@@ -29,9 +29,12 @@ export function CodeEditor({ path, text, failingLines, jump, onJumped, onChange 
   }, [script.value]);
 
   useLayoutEffect(() => {
-if (text !== undefined) editor?.show(path, text);
-}, [editor, path, text]);
-  useEffect(() => editor?.markFailing(failingLines), [editor, path, text === undefined, failingLines.join()]);
+    if (text !== undefined) editor?.show(path, text);
+  }, [editor, path, text]);
+  useEffect(
+    () => editor?.markFailing(failingLines),
+    [editor, path, text === undefined, failingLines.join()],
+  );
   useEffect(() => {
     if (!jump || !editor) return;
     editor.goTo(jump);

@@ -2,7 +2,15 @@ import type { ComponentChildren } from "preact";
 import { changed, go, Link } from "../address";
 import type { Layouts, Outcome, Toolchains } from "../api/types";
 import { isFailure, LOOKS } from "../ui/Status";
-import { type Cell, describeToolchain, keyOf, labelOf, NO_ROCM, outcomeAt, versionOf } from "./cells";
+import {
+  type Cell,
+  describeToolchain,
+  keyOf,
+  labelOf,
+  NO_ROCM,
+  outcomeAt,
+  versionOf,
+} from "./cells";
 import type { Run } from "./run";
 
 interface Props {
@@ -59,7 +67,9 @@ export function Grid({ toolchains, layouts, offers, run, chosen, children }: Pro
           {label}
         </b>{" "}
         {where && <span>{where}</span>}
-        {repeats && <span>{repeats.outcomes.map((it) => `${it.count} ${it.status}`).join(", ")}</span>}
+        {repeats && (
+          <span>{repeats.outcomes.map((it) => `${it.count} ${it.status}`).join(", ")}</span>
+        )}
       </Link>
     );
   };
@@ -84,7 +94,11 @@ export function Grid({ toolchains, layouts, offers, run, chosen, children }: Pro
                 {hasRowHeadings && <th scope="row">{isTurned ? heading(row) : row}</th>}
                 {columns.map((column) => (
                   <td key={column}>
-                    {content(isTurned ? { toolchain: row, rocm: column } : { toolchain: column, rocm: row })}
+                    {content(
+                      isTurned
+                        ? { toolchain: row, rocm: column }
+                        : { toolchain: column, rocm: row },
+                    )}
                   </td>
                 ))}
               </tr>
@@ -97,7 +111,7 @@ export function Grid({ toolchains, layouts, offers, run, chosen, children }: Pro
 
         <Choice legend="Toolchains" name="t" all={offers.toolchains} chosen={toolchains} />
         <Choice legend="ROCm layouts" name="rocm" all={offers.layouts} chosen={layouts} />
-{children}
+        {children}
       </details>
     </section>
   );

@@ -38,11 +38,7 @@ export function Headline({
       </h1>
       <div class="bar">
         <Copy what="link" text={() => location.href} />
-        <Copy
-          what="command"
-          disabled={!matrix}
-          text={command}
-        />
+        <Copy what="command" disabled={!matrix} text={command} />
         <Copy what="Markdown" disabled={!matrix} text={report} />
         <a class="button" href={`${ROOT}/bundles/${bundle.id}/download`} download>
           Download bundle

@@ -25,7 +25,9 @@ export function ReduceView({ bundle, query, outcome, outcomes }: ViewProps) {
       bundle: bundle.id,
       rocm: layoutToAsk(bundle, cellOf(outcome)),
       ...conditionsOf(query),
-      ...(other ? { between: [other, outcome.toolchain], match } : { toolchain: outcome.toolchain }),
+      ...(other
+        ? { between: [other, outcome.toolchain], match }
+        : { toolchain: outcome.toolchain }),
     };
     starting.start(async () => go(changed({ reduction: await start("reductions", request) })));
   };

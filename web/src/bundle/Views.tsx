@@ -19,7 +19,13 @@ export interface ViewProps {
   onGoTo: (place: Place) => void;
 }
 
-const TITLES = { output: "Output", diff: "Diff", bisect: "Bisect", reduce: "Reduce", rocm: "ROCm files" };
+const TITLES = {
+  output: "Output",
+  diff: "Diff",
+  bisect: "Bisect",
+  reduce: "Reduce",
+  rocm: "ROCm files",
+};
 
 export function Views(props: ViewProps) {
   const { bundle, query, outcome } = props;

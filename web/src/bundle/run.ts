@@ -22,7 +22,11 @@ export interface Run extends Pick<Loading<unknown>, "error" | "retry"> {
  * Runs a bundle on a grid. A visitor who may not run anything, for want of a token or because the
  * server is busy, still gets what earlier runs found. `ownGrid` is what the defaults mean.
  */
-export function useRun(bundle: string, query: URLSearchParams, ownGrid?: Record<string, string>): Run {
+export function useRun(
+  bundle: string,
+  query: URLSearchParams,
+  ownGrid?: Record<string, string>,
+): Run {
   const [toolchains, rocm] = ["t", "rocm"].map((key) => query.get(key)?.split(","));
   const conditions = { ...conditionsOf(query), repeat: Number(query.get("repeat")) || undefined };
   const request = { bundle, toolchains, rocm, ...conditions };
@@ -37,9 +41,7 @@ export function useRun(bundle: string, query: URLSearchParams, ownGrid?: Record<
     toolchains: query.get("t") ?? ownGrid?.toolchains,
     rocm: query.get("rocm") ?? ownGrid?.rocm,
   })}`;
-  const known = useLoad(isWanting ? key : undefined, (signal) =>
-    get<Matrix>(path, signal),
-  ).value;
+  const known = useLoad(isWanting ? key : undefined, (signal) => get<Matrix>(path, signal)).value;
 
   const matrix = value?.result ?? (error && known?.runs.length ? known : undefined);
   const outcomes = matrix?.runs ?? [...(value?.parts ?? []), ...(known?.runs ?? [])];

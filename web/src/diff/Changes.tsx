@@ -53,7 +53,11 @@ function Lines({ output, label, isSplit }: Omit<Props, "isOpen">) {
     if ("folded" in row) {
       const count = row.folded === 1 ? "1 unchanged line" : `${row.folded} unchanged lines`;
       return (
-        <Link key={index} class="fold" href={changed(row.folded ? { unfold: [...unfolded, row.from].join() } : { whole: "1" })}>
+        <Link
+          key={index}
+          class="fold"
+          href={changed(row.folded ? { unfold: [...unfolded, row.from].join() } : { whole: "1" })}
+        >
           ⋯ {row.folded ? count : "unchanged arguments"}
         </Link>
       );
@@ -69,7 +73,12 @@ function Lines({ output, label, isSplit }: Omit<Props, "isOpen">) {
   };
 
   return (
-    <Rows class="tall" label={`Differences in ${name}, ${label}`} {...{ rows, row }} target={unfolded.length > 0 ? undefined : target} />
+    <Rows
+      class="tall"
+      label={`Differences in ${name}, ${label}`}
+      {...{ rows, row }}
+      target={unfolded.length > 0 ? undefined : target}
+    />
   );
 }
 

@@ -17,7 +17,8 @@ const STYLES = { split: "Side by side", unified: "Unified" };
 const WHOLE = String(2 ** 30);
 
 export function DiffView({ bundle, query, outcome, outcomes }: ViewProps) {
-  const [first, second] = (!query.has("cell") && newestChange(outcome, outcomes)) || likelyPair(outcome, outcomes);
+  const [first, second] =
+    (!query.has("cell") && newestChange(outcome, outcomes)) || likelyPair(outcome, outcomes);
   const a = parseCell(query.get("a")) ?? cellOf(first);
   const b = parseCell(query.get("b")) ?? cellOf(second);
   const isPair = keyOf(a) !== keyOf(b);
@@ -29,7 +30,7 @@ export function DiffView({ bundle, query, outcome, outcomes }: ViewProps) {
     raw: query.has("raw"),
     passes: query.has("passes"),
     context: (query.has("whole") || query.has("unfold")) && WHOLE,
-...conditionsOf(query),
+    ...conditionsOf(query),
   })}`;
   const subject = path.replace(/&context=\d+/, "");
   const loading = useLoad(isPair ? path : undefined, async (signal) => ({
@@ -37,7 +38,10 @@ export function DiffView({ bundle, query, outcome, outcomes }: ViewProps) {
     subject,
   }));
   // While more of the same lines load, those that are there stay, and the reader keeps their place.
-  const diff = { ...loading, value: loading.value ?? (loading.last?.subject === subject ? loading.last : undefined) };
+  const diff = {
+    ...loading,
+    value: loading.value ?? (loading.last?.subject === subject ? loading.last : undefined),
+  };
   const style = query.get("style") ?? (innerWidth < 700 ? "unified" : "split");
   const isSplit = style === "split";
 

@@ -3,7 +3,8 @@
 import type { DiffLine, OutputDiff } from "../api/types";
 
 /** A unified row has only `left`. */
-export type Row = { left?: DiffLine; right?: DiffLine } | Folded;
+type Pair = { left?: DiffLine; right?: DiffLine };
+export type Row = Pair | Folded;
 
 /** So many unchanged lines, from this one of the first side. */
 type Folded = { folded: number; from: number };
@@ -11,7 +12,11 @@ type Folded = { folded: number; from: number };
 const CONTEXT = 3;
 
 /** A stretch of unchanged lines is folded unless `isOpen` says otherwise of its first line. */
-export function rowsOf({ hunks }: OutputDiff, isSplit: boolean, isOpen: (from: number) => boolean): Row[] {
+export function rowsOf(
+  { hunks }: OutputDiff,
+  isSplit: boolean,
+  isOpen: (from: number) => boolean,
+): Row[] {
   let shown = 0;
   return hunks.flatMap(({ lines }, index) => {
     const numbers = lines.flatMap((line) => line.before ?? []);
@@ -23,8 +28,8 @@ export function rowsOf({ hunks }: OutputDiff, isSplit: boolean, isOpen: (from: n
   });
 }
 
-function fold(rows: { left?: DiffLine }[], isOpen: (from: number) => boolean): Row[] {
-  const isChange = (row?: { left?: DiffLine }) => row && row.left?.change !== "same";
+function fold(rows: Pair[], isOpen: (from: number) => boolean): Row[] {
+  const isChange = (row?: Pair) => row && row.left?.change !== "same";
   const kept: Row[] = [];
   let gap: Folded | undefined;
   for (const [at, row] of rows.entries()) {
@@ -36,8 +41,8 @@ function fold(rows: { left?: DiffLine }[], isOpen: (from: number) => boolean): R
   return kept;
 }
 
-function paired(lines: DiffLine[]): Row[] {
-  const rows: { left?: DiffLine; right?: DiffLine }[] = [];
+function paired(lines: DiffLine[]): Pair[] {
+  const rows: Pair[] = [];
   let unpaired = 0;
   for (const line of lines) {
     if (line.change === "same") {

@@ -89,7 +89,8 @@ export class Editor {
         EditorView.domEventHandlers({
           beforeinput({ inputType, data }, view) {
             const replaces = inputType === "insertText" && data && !view.state.selection.main.empty;
-            if (replaces) view.dispatch(view.state.replaceSelection(data), { userEvent: "input.type" });
+            if (replaces)
+              view.dispatch(view.state.replaceSelection(data), { userEvent: "input.type" });
             return Boolean(replaces);
           },
         }),

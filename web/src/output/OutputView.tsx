@@ -29,7 +29,11 @@ export function OutputView({ bundle, query, outcome, onGoTo }: ViewProps) {
 
   // What was piped and written can be large, so it is fetched only when it is looked at.
   const [wanted, setWanted] = useState(false);
-  const place = toQuery({ toolchain: cell.toolchain, rocm: layoutToAsk(bundle, cell), ...conditionsOf(query) });
+  const place = toQuery({
+    toolchain: cell.toolchain,
+    rocm: layoutToAsk(bundle, cell),
+    ...conditionsOf(query),
+  });
   const path = `/bundles/${bundle.id}/capture${place}`;
   const loading = useLoad(wanted || inputLine ? path : undefined, (signal) =>
     computed<Outcome>(path, signal),
@@ -65,7 +69,9 @@ export function OutputView({ bundle, query, outcome, onGoTo }: ViewProps) {
           {note}
         </p>
       ))}
-      {outcome.headers && <p class="quiet words">The headers are from {outcome.headers.join(", ")}.</p>}
+      {outcome.headers && (
+        <p class="quiet words">The headers are from {outcome.headers.join(", ")}.</p>
+      )}
       {signature && <Cause signature={signature} link={link} />}
       {inputLine > 0 && <CheckInput capture={capture} line={inputLine} />}
       {steps.map((step, index) => (
@@ -87,7 +93,9 @@ function Cause({ signature, link }: { signature: Signature; link: Linker }) {
       <h3>{check || (crash && message) ? (LEADS[kind] ?? "") + message : summary}</h3>
       {check && (
         <dl>
-          <dt>{link(check.path ?? "", check.line, `Check, line ${check.source?.line ?? check.line}`)}</dt>
+          <dt>
+            {link(check.path ?? "", check.line, `Check, line ${check.source?.line ?? check.line}`)}
+          </dt>
           <dd>
             <code>{check.text}</code>
           </dd>

@@ -82,7 +82,7 @@ export function Failures({ text, failures, commit, onSupply, onCommit, onImport 
 
 function Missing({ path, onGive }: { path: string; onGive: (file: Blob) => void }) {
   const [text, setText] = useKept(`missing.${path}`);
-const [isOpen, setOpen] = useState(text !== "");
+  const [isOpen, setOpen] = useState(text !== "");
   return (
     <div class="notice">
       <p>

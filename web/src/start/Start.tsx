@@ -30,8 +30,8 @@ function recallLog(): Log | undefined {
 
 export function Start() {
   const [text, setText] = useKept("start");
-const [name, setName] = useKept("start.name");
-const [choices, setChoices] = useState<Unnamed["choices"]>();
+  const [name, setName] = useKept("start.name");
+  const [choices, setChoices] = useState<Unnamed["choices"]>();
   const [log, showLog] = useState(() => (lastLog ??= recallLog()));
   const [dragging, setDragging] = useState(false);
   const action = useAction();

@@ -1,6 +1,6 @@
 /** A text, a command, and the output of two toolchains as you type. */
 
-import { useEffect, useState } from "preact/hooks";
+import { useEffect } from "preact/hooks";
 import { changed, go } from "../address";
 import { get, post } from "../api/http";
 import type { BundleLink, Outcome, Toolchains, Trial } from "../api/types";
@@ -96,7 +96,10 @@ export function TrialPage({ query }: { query: URLSearchParams }) {
       <section class="card" aria-label="Source">
         <CodeEditor path={name} text={text} failingLines={[]} onChange={(_, it) => setText(it)} />
       </section>
-      <div class={trial.value ? "outputs" : "outputs stale"} aria-busy={!trial.value && !trial.error}>
+      <div
+        class={trial.value ? "outputs" : "outputs stale"}
+        aria-busy={!trial.value && !trial.error}
+      >
         {(["a", "b"] as const).map((key, side) => (
           <section key={key} class="card padded stack" aria-label={side ? "After" : "Before"}>
             {picker(key, side ? "Second toolchain" : "First toolchain", pair[side])}

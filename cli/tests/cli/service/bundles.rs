@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::{FAILING, PASSING, on_each_database};
+use super::{Client, FAILING, PASSING, on_each_database};
 
 #[test]
 fn a_bundle_comes_back_as_it_went_in() {
