@@ -1,5 +1,16 @@
 import { defineConfig } from "@playwright/test";
 
+const chromium = {
+  permissions: ["clipboard-read", "clipboard-write"],
+  launchOptions: { executablePath: process.env.CHROMIUM, args: ["--disable-gpu"] },
+};
+// A stock Firefox, which Playwright drives by WebDriver BiDi.
+const firefox = {
+  browserName: "firefox" as const,
+  channel: "moz-firefox",
+  launchOptions: { executablePath: process.env.FIREFOX },
+};
+
 // `scripts/test-page` starts the servers and sets the environment.
 export default defineConfig({
   testDir: "tests",
@@ -14,8 +25,7 @@ export default defineConfig({
     baseURL: process.env.OPEN_SERVER,
     actionTimeout: 30_000,
     viewport: { width: 1440, height: 900 },
-    permissions: ["clipboard-read", "clipboard-write"],
     screenshot: "only-on-failure",
-    launchOptions: { executablePath: process.env.CHROMIUM, args: ["--disable-gpu"] },
+    ...(process.env.FIREFOX ? firefox : chromium),
   },
 });

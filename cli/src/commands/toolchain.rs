@@ -62,7 +62,7 @@ enum Action {
         #[arg(value_name = "DIR")]
         folder: PathBuf,
     },
-    /// List the commits whose builds are stored, and come back in seconds
+    /// List the commits whose builds are stored, which `add` brings back in seconds
     Commits {
         /// Add them to the mirror in this folder
         #[arg(long, value_name = "DIR")]
@@ -125,6 +125,7 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
         Action::List { json } => list(&store, json)?,
         Action::Add { specs } => {
             for spec in specs {
+                store.install_stored(&spec, report)?;
                 let toolchain = store.open(&store.resolve(Some(&spec))?)?;
                 toolchain.fetch().map_err(anyhow::Error::msg)?;
                 toolchain.prepare(&|progress| phases.report_compile(progress))?;

@@ -212,3 +212,35 @@ fn a_report_opens_in_each_form_that_holds_its_source() {
     let (_, text, errors) = repro(folder.path(), "import report");
     assert!((text + &errors).contains("save it as a file"));
 }
+
+#[test]
+fn a_difference_from_the_front_end_is_not_blamed_on_a_pass() {
+    let [old, new] = ["19", "22"].map(repro_testkit::name);
+    let source = "int order(unsigned a, unsigned b) { return a < b ? -1 : a > b; }\n";
+    let folder = folder_with(&[("a.c", source)]);
+    let (_, text, errors) = repro(
+        folder.path(),
+        &format!("diff a.c {old} {new} --passes -- clang -O2 -S -emit-llvm"),
+    );
+    assert!(
+        text.contains("the front end's output differs"),
+        "{text}{errors}"
+    );
+}
+
+#[test]
+fn a_crash_script_uses_the_drivers_arguments_on_other_releases() {
+    let script = "# Crash reproducer for clang version 99.1.0\n\
+        # Driver args: \"-c\" \"/home/a.c\"\n \"clang\" \"-cc1\" \"-fof-99-only\" \"a-1f2e3d.c\"\n";
+    let folder = folder_with(&[
+        ("a-1f2e3d.sh", script),
+        ("a-1f2e3d.c", "#pragma clang __debug parser_crash\n"),
+    ]);
+    let (code, _, errors) = repro(folder.path(), "import a-1f2e3d.sh -o a.tar.zst");
+    assert_eq!(code, 0, "{errors}");
+    let run = json(
+        folder.path(),
+        &format!("run a.tar.zst -t {}", repro_testkit::name("22")),
+    );
+    assert!(run["runs"][0]["signature"]["crash"].is_object(), "{run:#}");
+}

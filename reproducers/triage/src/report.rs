@@ -137,22 +137,19 @@ impl Triage {
         }
     }
 
-    /// The failures by verdict. Those with one signature and the same evidence stand together.
+    /// The failures by verdict, in the log's order. Those that fail alike, with the same evidence,
+    /// stand together.
     pub fn groups(&self) -> BTreeMap<Verdict, Vec<Vec<&Judged>>> {
-        let mut alike = BTreeMap::<_, Vec<_>>::new();
+        let (mut groups, mut places) = (BTreeMap::<_, Vec<Vec<_>>>::new(), BTreeMap::new());
         for it in &self.failures {
-            let id = it
-                .head
-                .as_ref()
-                .and_then(|head| Some(&head.signature.as_ref()?.id));
-            alike
-                .entry((it.verdict, &it.evidence, id))
-                .or_default()
-                .push(it);
-        }
-        let mut groups = BTreeMap::<_, Vec<_>>::new();
-        for ((verdict, ..), group) in alike {
-            groups.entry(verdict).or_default().push(group);
+            let of_verdict = groups.entry(it.verdict).or_default();
+            let place = places
+                .entry((it.verdict, &it.evidence, it.failure()))
+                .or_insert_with(|| {
+                    of_verdict.push(Vec::new());
+                    of_verdict.len() - 1
+                });
+            of_verdict[*place].push(it);
         }
         groups
     }

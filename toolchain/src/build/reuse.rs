@@ -38,16 +38,28 @@ impl Store {
         }
         let mut stored = self.stored_commits()?.filter(|(_, it)| fits(&it.manifest));
         // What is stored is only a cache, so a build takes the place of one that is damaged.
-        Ok(stored.find_map(|stored| self.restore(&stored, request, report).ok()))
+        Ok(stored.find_map(|stored| self.restore(&stored, request.jailed, report).ok()))
+    }
+
+    /// Installs the stored build of this name, if there is one and it is not installed.
+    pub fn install_stored(&self, name: &str, report: Report) -> Result<()> {
+        if !self.installed()?.iter().any(|it| it.name == name)
+            && let Some(stored) = self
+                .stored_commits()?
+                .find(|(_, it)| it.manifest.name == name)
+        {
+            self.restore(&stored, true, report)?;
+        }
+        Ok(())
     }
 
     fn restore(
         &self,
         stored: &(Location, Offer),
-        request: &Request,
+        jailed: bool,
         report: Report,
     ) -> Result<Manifest> {
-        let compilers = Compilers::find(request.jailed.then_some(Jail::NEEDS).as_slice())?;
+        let compilers = Compilers::find(jailed.then_some(Jail::NEEDS).as_slice())?;
         let work = self.home().cache().join("restoring");
         let _lock = files::lock(&work)?;
         let [folder, objects] = ["pack", "objects"].map(|name| work.join(name));
@@ -64,7 +76,7 @@ impl Store {
             readable: vec![compilers.prefix()],
             writable: vec![objects.clone()],
         };
-        if request.jailed {
+        if jailed {
             link = jail.around(&link)?;
         }
         host::output(&mut link)?;

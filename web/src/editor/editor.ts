@@ -87,11 +87,10 @@ export class Editor {
         EditorView.lineWrapping,
         // Left to itself, Chromium keeps the colour of replaced text in a style attribute.
         EditorView.domEventHandlers({
-          beforeinput({ inputType, data }, view) {
-            const replaces = inputType === "insertText" && data && !view.state.selection.main.empty;
-            if (replaces)
-              view.dispatch(view.state.replaceSelection(data), { userEvent: "input.type" });
-            return Boolean(replaces);
+          beforeinput({ inputType }, view) {
+            if (inputType.startsWith("insert") && !view.state.selection.main.empty) {
+              view.dispatch(view.state.replaceSelection(""), { userEvent: "input.type" });
+            }
           },
         }),
         lineNumbers(),

@@ -137,10 +137,11 @@ impl PassDiff {
         });
         let crashed = (0..2).find_map(|side| Some((side, crashes[side]?.pass.clone()?)));
         let mut first = first_difference(&snapshots, options, false);
-        // clang's first pass changes nothing, so its dump shows what the front end made.
+        // clang's first passes change nothing, so the first that both sides have shows what the
+        // front end made.
         let starts = snapshots
             .iter()
-            .all(|side| side.first().map(|it| it.pass) == first.as_ref().map(|it| &*it.pass));
+            .any(|side| side.first().map(|it| it.pass) == first.as_ref().map(|it| &*it.pass));
         let inherited = first
             .take_if(|_| has_front_end && starts)
             .map(|it| FirstPass {

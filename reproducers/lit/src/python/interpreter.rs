@@ -250,6 +250,14 @@ impl<'a> Interpreter<'a> {
                         .or(Err(Stop::Unknown))?;
                     Value::Text(text.chars().skip(start).collect())
                 }
+                (Value::List(items), index) => {
+                    let index = self
+                        .evaluate(index)?
+                        .show()?
+                        .parse()
+                        .or(Err(Stop::Unknown))?;
+                    items.into_iter().nth(index).ok_or(Stop::Raised)?
+                }
                 (Value::Object(name), key) => {
                     let key = self.evaluate(key)?;
                     self.world
