@@ -16,6 +16,9 @@ struct Lines<'a> {
     starts: Vec<usize>,
 }
 
+/// The lines that may go, given the failed RUN line, the check's function and the failed command.
+type Step = fn(&Lines, usize, &Range<usize>, &str) -> Vec<Range<usize>>;
+
 pub fn reduce(search: &Search) -> Result<(), ReduceError> {
     // Each step moves the lines, so it asks anew where the check is.
     let failure = || {
@@ -33,7 +36,7 @@ pub fn reduce(search: &Search) -> Result<(), ReduceError> {
             command.clone(),
         ))
     };
-    let steps: [fn(&Lines, usize, &Range<usize>, &str) -> Vec<Range<usize>>; 3] = [
+    let steps: [Step; 3] = [
         |lines, run, _, _| {
             lines
                 .run_lines()
