@@ -1,5 +1,5 @@
 import { type JSX, render } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { Link, useAddress } from "./address";
 import { BundlePage } from "./bundle/BundlePage";
 import { Start } from "./start/Start";
@@ -53,9 +53,13 @@ function ForgetToken() {
   );
 }
 
+const PREFERS_DARK = matchMedia("(prefers-color-scheme: dark)");
+
 function Theme() {
   const [chosen, choose] = useState(recall<string>("theme"));
-  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  const [isDark, setDark] = useState(PREFERS_DARK.matches);
+  useEffect(() => PREFERS_DARK.addEventListener("change", (it) => setDark(it.matches)), []);
+  const system = isDark ? "dark" : "light";
   const other = (chosen ?? system) === "dark" ? "light" : "dark";
   document.documentElement.dataset.theme = chosen ?? "";
   const toggle = () => {

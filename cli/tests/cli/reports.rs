@@ -193,6 +193,8 @@ fn a_report_opens_in_each_form_that_holds_its_source() {
         ),
         format!("Hello,\n\n{ir}\nCommand: llc -mtriple=x86_64 a.ll\n").replace('\n', "\n> "),
         format!("With `-mtriple=x86_64` this fails:\n```llvm\n{ir}```\n"),
+        format!("```\n{ir}```\n# cmd\n`./llc temp -mtriple=x86_64`"),
+        format!("`llc` fails:\n```\n{ir}```\nFAILED: a.o\n"),
         state.to_string(),
         format!("See https://example.org/clientstate/{encoded} for it."),
     ] {
@@ -216,7 +218,7 @@ fn a_report_opens_in_each_form_that_holds_its_source() {
 #[test]
 fn a_difference_from_the_front_end_is_not_blamed_on_a_pass() {
     let [old, new] = ["19", "22"].map(repro_testkit::name);
-    let source = "int order(unsigned a, unsigned b) { return a < b ? -1 : a > b; }\n";
+    let source = "int release(void) { return __clang_major__; }\n";
     let folder = folder_with(&[("a.c", source)]);
     let (_, text, errors) = repro(
         folder.path(),
@@ -243,4 +245,23 @@ fn a_crash_script_uses_the_drivers_arguments_on_other_releases() {
         &format!("run a.tar.zst -t {}", repro_testkit::name("22")),
     );
     assert!(run["runs"][0]["signature"]["crash"].is_object(), "{run:#}");
+}
+
+#[test]
+fn a_reports_code_is_compiled_but_not_linked_and_a_missing_header_is_no_failure() {
+    for (header, status) in [("stddef.h", "PASS"), ("mine.h", "UNSUPPORTED")] {
+        let report = format!(
+            "Run `clang -O2 a.c`:\n```c\n#include \"{header}\"\nint main(void) {{}}\n```\n"
+        );
+        let (folder, tools) = (
+            folder_with(&[("report", &report)]),
+            repro_testkit::name("22"),
+        );
+        repro(
+            folder.path(),
+            &format!("import report -o a.tar.zst -t {tools}"),
+        );
+        let run = json(folder.path(), &format!("run a.tar.zst -t {tools}"));
+        assert_eq!(run["runs"][0]["status"], status, "{run:#}");
+    }
 }

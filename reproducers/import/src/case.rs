@@ -9,7 +9,7 @@ use repro_runner::draft::Changes;
 use repro_sandbox::Toolchain;
 
 use crate::issue::{self, Inline};
-use crate::{ImportError, Imported, Source, crash, failure, intake, paths};
+use crate::{ImportError, Imported, Source, crash, failure, intake, missing, paths};
 
 /// Something that can become a bundle.
 #[derive(Clone, Debug)]
@@ -52,8 +52,8 @@ pub fn read(file: bytes::Bytes) -> Result<Vec<Case>, LogError> {
         .commands
         .into_iter()
         .map(|(command, code)| Case::Crash(command, Arc::new(code)));
-    let (errors, signs): (Vec<_>, Vec<_>) =
-        others.partition(|it| matches!(it, Case::Other(it) if it.is_build_error()));
+    let (errors, signs): (Vec<_>, Vec<_>) = others
+        .partition(|it| !report.is_written && matches!(it, Case::Other(it) if it.is_build_error()));
     let choices = [
         dumps.collect(),
         errors,
@@ -183,7 +183,13 @@ impl Case {
     ) -> Result<Imported, ImportError> {
         let mut imported = match self {
             Self::Lit(failure) => failure::import(failure, source, toolchain, options)?,
-            Self::Crash(crash, inline) => crash::import(crash, inline, source)?,
+            Self::Crash(crash, inline) => {
+                let mut imported = crash::import(crash, inline, source)?;
+                if inline.includes_headers() {
+                    missing::mark_headers(&mut imported, toolchain, options)?;
+                }
+                imported
+            }
             Self::Other(other) => return Err(ImportError::NothingToRun(other.message.clone())),
             Self::Link(archive) => crash::import_link(archive)?,
         };

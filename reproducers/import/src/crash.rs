@@ -71,6 +71,10 @@ pub(crate) fn import(
     if !roles.any(|role| matches!(role, Argument::Input { is_certain: true }))
         && !inline.candidates(&tool, "").is_empty()
     {
+        // In `llc temp -O0`, the input has no suffix.
+        if !tool.starts_with("clang") && words.get(1).is_some_and(|it| !it.starts_with('-')) {
+            words.remove(1);
+        }
         words.push("<source>".to_owned());
     }
     // clang's preprocessed copy serves in place of the source that the dump names.

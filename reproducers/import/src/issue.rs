@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use repro_logs::{Crash, Other};
+use repro_sandbox::fs::path;
 use repro_sandbox::shell::{self, Redirection};
 
 use crate::explorer;
@@ -32,6 +33,8 @@ pub(crate) struct Report {
     pub commands: Vec<(Crash, Inline)>,
     /// What the user must supply, if it has only a part of a reproducer.
     pub lack: Option<Other>,
+    /// Whether it has code between fences, which a person put there.
+    pub is_written: bool,
 }
 
 pub(crate) fn read(bytes: &[u8]) -> Report {
@@ -66,13 +69,14 @@ pub(crate) fn read(bytes: &[u8]) -> Report {
                 .map(|command| (run(command), inline.clone())),
         );
     }
+    let is_written = !inline.0.is_empty() && text.contains("```");
     let then = "then run `repro run FILE -- COMMAND`";
     let message = match (LINK.find(&text), inline.0.is_empty()) {
         (Some(link), true) => Some(format!(
             "the source is behind {}; save it as a file, {then}",
             link.as_str()
         )),
-        (_, false) if text.contains("```") => Some(format!(
+        _ if is_written => Some(format!(
             "it has code, but no command of llc, opt or clang; save the code as a file, {then}"
         )),
         _ => None,
@@ -85,6 +89,7 @@ pub(crate) fn read(bytes: &[u8]) -> Report {
         inline,
         commands,
         lack,
+        is_written,
     }
 }
 
@@ -177,6 +182,12 @@ fn command(text: &str) -> Option<String> {
         let start = r"^[ \t]*(?:(?:\[[^\n\]]*\] ?|\S+@\S+)?[$%>] +|[;/#]+ *RUN: *|[\w ]+: +)?|`";
         Regex::new(&format!(r"(?m)(?:{start})({tool} +[-<%A-Za-z./][^`\n]*)")).unwrap()
     });
+    static LAST_STEP: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(
+            r" (?:-[cSE]\b|-cc1|-fsyntax-only|--analyze|--precompile|-flto|-fuse-ld|-Wl,|-###)",
+        )
+        .unwrap()
+    });
     let text = text.replace("\\\n", " ").replace("%s", "%s.source");
     let words = |found: regex::Captures| {
         let parsed = shell::parse(&found[1].replace("<source>", "%s.source")).ok()?;
@@ -193,16 +204,21 @@ fn command(text: &str) -> Option<String> {
                 .map(|word| word.text),
         );
         // A sentence that starts with a tool's name has neither options nor files.
-        let is_command = words
-            .get(1)
-            .is_some_and(|it| it.starts_with('-') || it.trim_end_matches('.').contains('.'));
+        let is_option = |it: &String| it.len() > 1 && it.starts_with('-');
+        let is_command = words.iter().take(3).any(is_option)
+            || (words.get(1)).is_some_and(|it| it.trim_end_matches('.').contains('.'));
         (is_command
             && !words
                 .iter()
                 .any(|it| it.ends_with("-version") || it == "-v"))
         .then_some(words)
     };
-    let words = COMMAND.captures_iter(&text).find_map(words)?;
+    let mut words = COMMAND.captures_iter(&text).find_map(words)?;
+    // The sandbox has no system's linker, and few reports are about one.
+    let options = words.join(" ");
+    if path::file_name(&words[0]).starts_with("clang") && !LAST_STEP.is_match(&options) {
+        words.push("-c".to_owned());
+    }
     let quote = |word: &String| match word.as_str() {
         "%s.source" => "<source>".to_owned(),
         _ => format!("\"{}\"", word.replace('\\', r"\\").replace('"', "\\\"")),
@@ -218,8 +234,13 @@ fn command_of_options(text: &str, inline: &Inline) -> Option<String> {
     let options = OPTIONS
         .captures_iter(text)
         .map(|found| found[1].trim_end_matches(['.', ',', ':']).to_owned());
-    let options = options.filter(|it| !it.contains("verify")).last()?;
-    let tool = match inline.0.first()?.suffix {
+    let suffix = inline.0.first()?.suffix;
+    let Some(options) = options.filter(|it| !it.contains("verify")).last() else {
+        // Only llc does its whole job with no option.
+        let is_llc = suffix == Some("ll") && (text.contains("`llc`") || text.contains("\nllc: "));
+        return is_llc.then(|| "llc".to_owned());
+    };
+    let tool = match suffix {
         Some("ll") if options.contains("passes=") || text.contains("opt ") => "opt -S",
         Some("ll" | "mir") => "llc",
         Some(_) => "clang++ -c",
@@ -229,6 +250,10 @@ fn command_of_options(text: &str, inline: &Inline) -> Option<String> {
 }
 
 impl Inline {
+    pub(crate) fn includes_headers(&self) -> bool {
+        self.0.iter().any(|block| block.text.contains("#include"))
+    }
+
     /// The blocks that can be the input called `name` of `tool`, with the suffix that they need.
     pub(crate) fn candidates(&self, tool: &str, name: &str) -> Vec<(&'static str, &str)> {
         let is_ir = |block: &&Block| matches!(block.suffix, Some("ll" | "mir"));
@@ -237,7 +262,7 @@ impl Inline {
             || name.ends_with(".ll")
             || (is_open && self.0.iter().all(|it| is_ir(&it)));
         let mut blocks = Vec::from_iter(self.0.iter().filter(|block| is_ir(block) == wants_ir));
-        let file = repro_sandbox::fs::path::file_name(name);
+        let file = path::file_name(name);
         let is_named = |block: &&Block| !is_open && block.caption.contains(file);
         if blocks.iter().any(is_named) {
             blocks.retain(is_named);

@@ -1,13 +1,16 @@
 //! Tells an input that the source lacks from a file that a test leaves absent on purpose.
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 use repro_lit::{RunLine, named_paths};
 use repro_model::{Mounts, Outcome};
-use repro_runner::Test;
+use repro_runner::{Bundle, RunOptions, Test};
+use repro_sandbox::Toolchain;
 use repro_sandbox::fs::path;
+
+use crate::{ImportError, Imported};
 
 /// The inputs that `lines` name in vain: relative to the source tree, or absolute.
 ///
@@ -84,6 +87,27 @@ pub(crate) fn find(
     // A word such as `%S/a:%S/b` is offered both whole and in pieces.
     missing.retain(|file| !file.contains([':', ',', '=', ';', ' ', '}']));
     missing
+}
+
+/// A report may leave out a header that its code includes. Only a run tells, as most are the system's.
+pub(crate) fn mark_headers(
+    imported: &mut Imported,
+    toolchain: &Arc<Toolchain>,
+    options: &RunOptions,
+) -> Result<(), ImportError> {
+    let test = imported.bundle.test();
+    let outcome = Bundle::pack(&test, &[], toolchain, options)?.outcome;
+    let line = RunLine {
+        line: 1,
+        command: String::new(),
+    };
+    for header in find(&test, &[line], &outcome, false) {
+        imported.notes.push(format!(
+            "the header {header} is missing; save the code beside it, then run `repro run FILE -- COMMAND`"
+        ));
+        imported.bundle.manifest.missing.insert(header);
+    }
+    Ok(())
 }
 
 /// What lies behind a link is taken to exist.

@@ -451,7 +451,7 @@ fn a_report_with_its_source_inline_needs_no_file() {
     let source = "```llvm\ndefine void @f() {\n  call void @llvm.amdgcn.s.barrier()\n  ret void\n}\ndeclare void @llvm.amdgcn.s.barrier()\n```\n";
     let error = "LLVM ERROR: Cannot select: intrinsic %llvm.amdgcn.s.barrier\n";
     for report in [
-        format!("Try `llc -mtriple=x86_64 a.ll`:\n{source}```\n{error}```\n"),
+        format!("Try `llc -mtriple=x86_64 a.ll`.\nThe code:\n{source}```\n{error}```\n"),
         format!(
             "<details>\n\n{source}</details>\n\n```console\n$ bin/llc -mtriple=x86_64 < a.ll\n{error}```\n"
         ),

@@ -165,5 +165,5 @@ fn apply<'a>(base: &str, edits: impl Iterator<Item = &'a Edit>) -> String {
 }
 
 pub fn count_lines(text: &str) -> usize {
-    text.lines().count()
+    text.lines().filter(|line| !line.trim().is_empty()).count()
 }

@@ -92,7 +92,7 @@ fn a_device_compile_links_the_empty_libraries_without_a_word() {
 
 #[test]
 #[ignore = "needs the packs of a mirror"]
-fn what_a_layout_lacks_is_unsupported_and_named() {
+fn what_a_layout_lacks_is_supplied_or_else_unsupported_and_named() {
     let toolchain = repro_testkit::toolchain("22");
     let layout = Layout::builtin("6.4").unwrap();
     let sine = "extern \"C\" __attribute__((device)) float __ocml_sin_f32(float);\n\
@@ -107,12 +107,15 @@ fn what_a_layout_lacks_is_unsupported_and_named() {
         ),
         ("-nogpuinc", sine, "__ocml_sin_f32"),
     ] {
-        let outcome = compile(
-            &toolchain,
-            &layout,
-            &format!("{flags} --cuda-device-only"),
-            source,
+        let flags = format!("{flags} --cuda-device-only");
+        let outcome = compile(&toolchain, &layout, &flags, source);
+        assert!(
+            outcome.status == Status::Pass && !outcome.headers.is_empty(),
+            "{outcome:#?}"
         );
+        // The real headers are those of x86-64.
+        let flags = format!("{flags} --target=aarch64-linux-gnu");
+        let outcome = compile(&toolchain, &layout, &flags, source);
         assert_eq!(outcome.status, Status::Unsupported, "{outcome:#?}");
         assert!(
             outcome.reason.as_ref().unwrap().contains(name),
