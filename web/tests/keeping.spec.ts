@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { expect } from "@playwright/test";
-import { drop, editor, store, test, verdict } from "./helpers";
+import { drop, editor, replaceText, store, test, verdict } from "./helpers";
 import { logOf, SUM, SUM_FIXED } from "./samples";
 
 test("tabs share a draft, and discarding it can be undone", async ({ page, context, request }) => {
@@ -9,7 +9,7 @@ test("tabs share a draft, and discarding it can be undone", async ({ page, conte
   const other = await context.newPage();
   for (const tab of [page, other]) await tab.goto(path);
   await expect(editor(other)).toContainText("Two tabs.");
-  await editor(page).fill(SUM_FIXED);
+  await replaceText(page, SUM_FIXED);
   await expect(editor(other)).toContainText("TOTAL 42");
   await expect(page.getByText("leave out your unsaved edits")).toBeVisible();
   await page.getByRole("button", { name: "Discard" }).click();
@@ -26,7 +26,7 @@ test("an edit keeps a file's line ends, and no new file hides the test", async (
   await page.getByLabel("File name").fill("./m.c");
   await page.getByRole("button", { name: "Create" }).click();
   await expect(page.getByRole("button", { name: "Save and run" })).toBeDisabled();
-  await editor(page).fill(SUM_FIXED);
+  await replaceText(page, SUM_FIXED);
   await page.getByRole("button", { name: "Save and run" }).click();
   await expect(verdict(page)).toHaveText(/^passes on/);
   const id = new URL(page.url()).pathname.slice(3);

@@ -101,7 +101,7 @@ fn what_a_layout_lacks_is_supplied_or_else_unsupported_and_named() {
         ("", KERNEL, "<cstdlib>"),
         ("-nogpuinc", "#include <stdio.h>", "<stdio.h>"),
         (
-            "-nogpuinc -I/opt/rocm/include",
+            "-nohipwrapperinc",
             "#include <hip/hip_runtime.h>",
             "hip_runtime.h",
         ),
