@@ -1,16 +1,5 @@
 import { defineConfig } from "@playwright/test";
 
-const chromium = {
-  permissions: ["clipboard-read", "clipboard-write"],
-  launchOptions: { executablePath: process.env.CHROMIUM, args: ["--disable-gpu"] },
-};
-// A stock Firefox, which Playwright drives by WebDriver BiDi.
-const firefox = {
-  browserName: "firefox" as const,
-  channel: "moz-firefox",
-  launchOptions: { executablePath: process.env.FIREFOX },
-};
-
 // `scripts/test-page` starts the servers and sets the environment.
 export default defineConfig({
   testDir: "tests",
@@ -25,7 +14,8 @@ export default defineConfig({
     baseURL: process.env.OPEN_SERVER,
     actionTimeout: 30_000,
     viewport: { width: 1440, height: 900 },
+    permissions: ["clipboard-read", "clipboard-write"],
     screenshot: "only-on-failure",
-    ...(process.env.FIREFOX ? firefox : chromium),
+    launchOptions: { executablePath: process.env.CHROMIUM, args: ["--disable-gpu"] },
   },
 });
