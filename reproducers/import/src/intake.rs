@@ -32,7 +32,7 @@ pub enum Brought {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("{} {problem}", if file.is_empty() { "this text" } else { file })]
+#[error("{}{file} {problem}", if file.is_empty() { "this text" } else { "the file " })]
 pub struct IntakeError {
     file: String,
     problem: String,
