@@ -138,10 +138,17 @@ void *dlsym(void *handle, const char *name) { return NULL; }
 int dlclose(void *handle) { return 0; }
 char *dlerror(void) { return "dynamic loading is not available in the sandbox"; }
 
-// Mapping a file fails, and LLVM falls back to read and write.
+// A file that is mapped for reading is read. For writing it fails, and LLVM falls back to write.
 void *mmap(void *address, size_t length, int protection, int flags, int fd, off_t offset) {
-  void *memory = flags & MAP_ANONYMOUS ? aligned_alloc(4096, (length + 4095) & ~4095u) : NULL;
-  if (memory) return memset(memory, 0, length);
+  int is_file = !(flags & MAP_ANONYMOUS);
+  // LLVM counts on zeros after a file's end.
+  size_t size = (length + is_file + 4095) & ~4095u;
+  char *memory = is_file && protection & PROT_WRITE ? NULL : aligned_alloc(4096, size);
+  size_t filled = 0;
+  ssize_t count = 0;
+  while (memory && is_file && (count = pread(fd, memory + filled, length - filled, offset + filled)) > 0) filled += count;
+  if (memory && count == 0) return memset(memory + filled, 0, size - filled), memory;
+  free(memory);
   errno = ENODEV;
   return MAP_FAILED;
 }

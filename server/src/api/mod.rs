@@ -191,6 +191,11 @@ async fn finish(mut response: Response) -> Response {
         let value = HeaderValue::from_static(value);
         response.headers_mut().insert(name, value);
     }
+    // A refusal may leave the request's body unread, and then the connection cannot serve another.
+    if status.is_client_error() {
+        let close = HeaderValue::from_static("close");
+        response.headers_mut().insert(header::CONNECTION, close);
+    }
     response
 }
 
