@@ -44,6 +44,8 @@ jobs:
         release: ${{ fromJSON(inputs.releases || '["main"]') }}
     env:
       RELEASE: ${{ matrix.release }}
+      # The newest release also gets a pack that imitates Windows.
+      WINDOWS_RELEASE: 23
       LLVM: ${{ github.server_url }}/llvm/llvm-project
     steps:
       - name: Install the host programs
@@ -68,6 +70,10 @@ jobs:
           chmod +x repro
           name=$(./repro toolchain build --source source* --lto --tools all --targets all)
           ./repro toolchain publish "$name" mirror
+          if [ "$RELEASE" = "$WINDOWS_RELEASE" ]; then
+            name=$(./repro toolchain build --source source* --lto --tools all --targets all --host windows)
+            ./repro toolchain publish "$name" mirror
+          fi
       - uses: actions/upload-artifact@v4
         with:
           name: mirror-${{ matrix.release }}

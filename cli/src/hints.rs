@@ -20,7 +20,7 @@ pub fn print(store: &Store, toolchain: &Toolchain, outcome: &Outcome, command: &
         (lacks_part || *native).then(|| store.native_with(toolchain.description(), tools, targets));
     if let Some(other) = other
         .flatten()
-        .filter(|other| other.name != outcome.toolchain)
+        .filter(|other| other.name != outcome.toolchain && toolchain.description().host.is_linux())
     {
         let mut words = Vec::from_iter(command.iter().map(|word| quote(word)));
         let own = command.iter().take_while(|word| *word != "--").count();

@@ -60,6 +60,28 @@ impl Format {
     }
 }
 
+/// Several tests' runs on the same toolchains, as one grid.
+pub fn stack(matrices: &[(&str, Matrix)]) {
+    let row = |first: &str, rest: Vec<String>| [vec![first.to_owned()], rest].concat();
+    let (_, first) = &matrices[0];
+    let names = first
+        .toolchains()
+        .into_iter()
+        .map(|it| style(plain(it)).bold().to_string());
+    let mut rows = vec![row("", names.collect()), row("", first.kinds())];
+    for (name, matrix) in matrices {
+        let cells = matrix
+            .runs
+            .iter()
+            .map(|run| crate::terminal::status(run.status).to_string());
+        rows.push(row(name, cells.collect()));
+    }
+    table(&rows);
+    for reason in first.runs.iter().filter_map(|run| run.reason.as_ref()) {
+        say!("\nUNSUPPORTED: {}", plain(reason));
+    }
+}
+
 pub fn matrix(matrix: &Matrix) {
     heading(&matrix.test, &matrix.verdict);
     let (toolchains, layouts) = (matrix.toolchains(), matrix.layouts());

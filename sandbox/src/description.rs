@@ -4,11 +4,15 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Host;
+
 /// All that the code above the sandbox knows of a toolchain.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Description {
     pub name: String,
     pub kind: Kind,
+    #[serde(default, skip_serializing_if = "Host::is_linux")]
+    pub host: Host,
     /// A hash of the toolchain's content. A rebuild changes it.
     pub id: String,
     pub llvm_version: String,
@@ -65,6 +69,7 @@ impl Description {
         Self {
             name: name.into(),
             kind: Kind::Native,
+            host: Host::Linux,
             id: id.into(),
             llvm_version: llvm_version.into(),
             commit: None,
@@ -80,6 +85,22 @@ impl Description {
             prefix: Self::USUAL_PREFIX.to_owned(),
             abilities: [Ability::CompiledPrograms].into(),
         }
+    }
+
+    /// Stands for the pack that `self` would be on `host`, where nobody has built that.
+    pub fn absent_on(&self, host: Host) -> Self {
+        let name = format!("{}{}", self.name, host.toolchain_suffix());
+        Self {
+            kind: Kind::Pack,
+            host,
+            assertions: true,
+            abilities: BTreeSet::new(),
+            ..Self::native(name, "", &self.llvm_version)
+        }
+    }
+
+    pub fn is_absent(&self) -> bool {
+        self.id.is_empty() && !self.host.is_linux()
     }
 
     pub fn can(&self, ability: Ability) -> bool {

@@ -1,5 +1,6 @@
 //! Recognizes, from a tool's own messages, that it lacked something rather than found a fault.
 
+use crate::fs::path;
 use crate::process::Exit;
 use crate::step::StepState;
 use crate::{Description, Kind, Limit, Unsupported, llvm};
@@ -45,9 +46,12 @@ const NEEDS_OF_PACKS: [(&str, &str); 4] = [
 
 /// A utility may copy or link a tool that is absent, and only a later command fail for that.
 pub fn examine_operands(step: &StepState, toolchain: &Description, arguments: &[String]) {
-    let bin = format!("{}/bin/", toolchain.prefix());
-    let mut tools = arguments.iter().filter_map(|word| word.strip_prefix(&bin));
-    if let Some(absent) = tools.find_map(|name| llvm::lacks(Some(toolchain), name)) {
+    let (bin, host) = (format!("{}/bin", toolchain.prefix()), toolchain.host);
+    let mut tools = arguments
+        .iter()
+        .filter(|word| path::parent(&host.read(word)) == bin);
+    if let Some(absent) = tools.find_map(|it| llvm::lacks(Some(toolchain), &host.program_name(it)))
+    {
         step.raise_doubt(absent);
     }
 }
@@ -110,7 +114,7 @@ pub fn examine(
         }
     }
     for (_, program) in quoted_after(stderr, &NO_PROGRAM).filter(|_| !exit.is_success()) {
-        match llvm::lacks(Some(toolchain), crate::fs::path::file_name(program)) {
+        match llvm::lacks(Some(toolchain), &toolchain.host.program_name(program)) {
             Some(tool @ Unsupported::Tool { .. }) => return Err(tool),
             Some(host_program) => step.raise_doubt(host_program),
             None => {}

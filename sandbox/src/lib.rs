@@ -16,6 +16,7 @@ mod deadline;
 mod description;
 mod diagnosis;
 pub mod fs;
+mod host;
 mod libraries;
 mod limits;
 pub mod llvm;
@@ -36,6 +37,7 @@ mod wasm;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use description::{Ability, Description, Kind};
+pub use host::Host;
 pub use limits::{Cancel, Halt, Limit, Limits, Unsupported};
 pub use native::{Installation, Mount, NativeFiles, Part, parts_for};
 pub use pack::ToolchainError;

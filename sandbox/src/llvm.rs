@@ -139,7 +139,7 @@ pub(crate) fn lacks(toolchain: Option<&Description>, name: &str) -> Option<Unsup
     } else {
         let name = HOST_PROGRAMS
             .iter()
-            .find(|known| **known == name)?
+            .find(|known| known.trim_end_matches(".exe") == name.trim_end_matches(".exe"))?
             .to_string();
         Some(Unsupported::HostProgram { name })
     }

@@ -5,6 +5,7 @@ use std::ops::Not;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use crate::Host;
 use crate::description::{Ability, Description, Kind, version_numbers};
 
 /// The description of a toolchain, as stored in its pack and in a mirror's index.
@@ -21,6 +22,8 @@ pub struct Manifest {
     pub tools: Vec<String>,
     pub targets: Vec<String>,
     pub default_triple: String,
+    #[serde(default, skip_serializing_if = "Host::is_linux")]
+    pub host: Host,
     pub assertions: bool,
     #[serde(default, skip_serializing_if = "Not::not")]
     pub expensive_checks: bool,
@@ -90,6 +93,7 @@ impl Manifest {
         Description {
             name: self.name.clone(),
             kind: Kind::Pack,
+            host: self.host,
             id: hex::encode(Sha256::digest(identity)),
             llvm_version: self.llvm_version.clone(),
             commit: self.source.commit.clone(),

@@ -41,7 +41,8 @@ impl Pack {
         let mut tree = Tree::new();
         tree.insert("", Node::Host(HostFolder::new(folder.join("root"))));
         for tool in &manifest.tools {
-            tree.insert(&format!("bin/{tool}"), process::tool_file(tool));
+            let file = format!("bin/{tool}{}", manifest.host.program_suffix());
+            tree.insert(&file, process::tool_file(tool));
         }
         Ok(Self {
             programs: manifest.modules().map(|_| Mutex::default()).collect(),

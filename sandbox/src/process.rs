@@ -117,6 +117,7 @@ pub fn is_ordinary(environment: &Environment) -> bool {
                 | "HOME"
                 | "PWD"
                 | "TMPDIR"
+                | "TMP"
                 | "CLANG_NO_DEFAULT_CONFIG"
                 | "LD_LIBRARY_PATH"
                 | "LLD_IN_TEST"

@@ -30,6 +30,7 @@ pub struct Runners {
 enum ToolchainContent {
     Pack(Arc<Pack>),
     Native(Arc<dyn Installation>),
+    Absent,
 }
 
 impl Toolchain {
@@ -47,6 +48,15 @@ impl Toolchain {
         Self {
             description,
             content: ToolchainContent::Native(installation),
+            supplies: None,
+        }
+    }
+
+    /// The toolchain of [`Description::absent_on`], on which nothing can run.
+    pub fn absent(description: Description) -> Self {
+        Self {
+            description,
+            content: ToolchainContent::Absent,
             supplies: None,
         }
     }
@@ -80,6 +90,7 @@ impl Toolchain {
     pub fn fetch(&self) -> Result<(), String> {
         match &self.content {
             ToolchainContent::Pack(_) => Ok(()),
+            ToolchainContent::Absent => Err(self.absence()),
             ToolchainContent::Native(installation) => {
                 installation.files(&BTreeSet::new()).map(drop)
             }
@@ -134,13 +145,23 @@ impl Toolchain {
                 let programs = Some(tools.clone());
                 Runners { tools, programs }
             }
+            ToolchainContent::Absent => return Err(self.absence()),
         })
+    }
+
+    /// Says how to get this toolchain, if it is absent.
+    pub fn absence(&self) -> String {
+        let (host, major) = (self.description.host.name(), self.description.major());
+        format!(
+            "there is no {host} pack of this toolchain; `repro toolchain build {major} --host {} --tools all` builds one",
+            host.to_lowercase()
+        )
     }
 
     fn pack(&self) -> Option<&Pack> {
         match &self.content {
             ToolchainContent::Pack(pack) => Some(pack),
-            ToolchainContent::Native(_) => None,
+            ToolchainContent::Native(_) | ToolchainContent::Absent => None,
         }
     }
 }

@@ -2,7 +2,8 @@
 """Adds one release to reproducers/lit/profiles:  scripts/lit/profiles.py LLVM_PROJECT
 
 That release's own lit loads each suite's configuration, against tools that only answer its
-questions. It does so once for a build with nothing, and once more for each switch and target.
+questions. It does so once for a build with nothing, and once more for each switch and target,
+and for Windows.
 """
 
 import contextlib
@@ -52,7 +53,7 @@ done
 """
 
 
-def load(source: Path, suite: str, scratch: Path, on: set[str]) -> Any:
+def load(source: Path, suite: str, scratch: Path, on: set[str], windows: bool = False) -> Any:
     import lit.LitConfig
     import lit.llvm.config
     import lit.TestingConfig
@@ -61,7 +62,8 @@ def load(source: Path, suite: str, scratch: Path, on: set[str]) -> Any:
     tools.mkdir(parents=True, exist_ok=True)
     targets = " ".join(on - set(site_config.SWITCHES))
     asserts = "ON" if "asserts" in on else "OFF"
-    (scratch / "tool").write_text(TOOL.format(triple=site_config.TRIPLE, asserts=asserts, targets=targets))
+    triple = site_config.WINDOWS_TRIPLE if windows else site_config.TRIPLE
+    (scratch / "tool").write_text(TOOL.format(triple=triple, asserts=asserts, targets=targets))
     (scratch / "tool").chmod(0o755)
 
     def which(name: str, paths: str | None = None) -> str | None:
@@ -73,13 +75,16 @@ def load(source: Path, suite: str, scratch: Path, on: set[str]) -> Any:
 
     for name in ["llvm-config", "llvm-readobj"]:
         which(name, str(tools))
-    file = site_config.write(source, suite, scratch / "prefix", scratch / "build", on)
-    settings = mock.MagicMock(params={}, path=[], useValgrind=False, isWindows=False, update_tests=False)
+    file = site_config.write(source, suite, scratch / "prefix", scratch / "build", on, triple)
+    settings = mock.MagicMock(params={}, path=[], useValgrind=False, isWindows=windows, update_tests=False)
     settings.substitute = str
+    settings.getToolsPath.return_value = "/usr/bin"
     settings.fatal = sys.exit
     settings.load_config = lambda config, path: config.load_from_path(path, settings)
     with (
         mock.patch("lit.util.which", which),
+        mock.patch("platform.system", lambda: "Windows" if windows else "Linux"),
+        mock.patch("sys.platform", "win32" if windows else "linux"),
         mock.patch("os.getuid", lambda: 1000),
         mock.patch("sys.executable", "/usr/bin/python3"),
         mock.patch.dict(os.environ, {"PATH": "/usr/bin:/bin"}, clear=True),
@@ -132,6 +137,15 @@ def facts(source: Path, suite: str, scratch: Path) -> Iterator[Fact]:
             yield "flag", name, flags[name]
         elif value is None or isinstance(value, str | int):
             yield "attribute", name, portable(json.dumps(value))
+
+    windows = load(source, suite, scratch, set(), windows=True)
+    for kind, one, other in [("windows-feature", windows, plain), ("windows-lacks", plain, windows)]:
+        names = sorted(one.available_features - other.available_features)
+        yield from ((kind, name, "") for name in names if not OWN_FEATURES.fullmatch(name))
+    for pattern, value in windows.substitutions:
+        if (pattern, value) not in plain.substitutions and pattern not in TRIPLES:
+            found = substitution(pattern, command(str(value)).replace(site_config.WINDOWS_TRIPLE, "<triple>"))
+            yield from (("windows-value", name, text) for _, name, text in found)
 
     mentioned = set()
     for file in (source / suite / "test").rglob("*.*"):

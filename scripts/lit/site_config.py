@@ -5,6 +5,14 @@ from pathlib import Path
 
 SUITES = ["llvm", "clang", "lld", "mlir"]
 TRIPLE = "x86_64-unknown-linux-gnu"
+WINDOWS_TRIPLE = "x86_64-pc-windows-msvc"
+# What CMake finds there, with Microsoft's C++ library.
+WINDOWS = {
+    "HOST_OS": "Windows",
+    "SHLIBEXT": ".dll",
+    "LLVM_PLUGIN_EXT": ".dll",
+    "LLVM_LIT_ERRC_MESSAGES": "no such file or directory;is a directory;invalid argument;permission denied",
+}
 # What a build may have or lack, with the CMake variables that say so.
 SWITCHES = {
     "asserts": "ENABLE_ASSERTIONS",
@@ -44,6 +52,8 @@ def write(
         "CLANG_DEFAULT_PIE_ON_LINUX": "1",
         "CMAKE_SIZEOF_VOID_P": "8" if "native" in on else "4",
     }
+    if triple == WINDOWS_TRIPLE:
+        values |= WINDOWS
     for name in ["LLVM_TOOLS_DIR", "CURRENT_TOOLS_DIR", "MLIR_TOOLS_DIR"]:
         values[name] = str(prefix / "bin")
     for name in ["LLVM_LIBS_DIR", "CURRENT_LIBS_DIR", "SHLIBDIR", "CMAKE_LIBRARY_OUTPUT_DIRECTORY"]:

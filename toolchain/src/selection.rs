@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use repro_sandbox::manifest::Manifest;
-use repro_sandbox::{Description, Kind, Toolchain};
+use repro_sandbox::{Description, Host, Kind, Toolchain};
 
 use crate::yowasp::Package;
 use crate::{Error, Folders, Result, Store, native};
@@ -47,6 +47,14 @@ impl Store {
             };
         };
         if self.folder(spec).is_none() {
+            if let Some(base) = spec.strip_suffix(Host::Windows.toolchain_suffix())
+                && self.allowed(spec).is_none_or(|folder| !folder.is_dir())
+            {
+                return match self.select(Some(spec)) {
+                    Ok(offered) => Ok(offered.description()),
+                    Err(_) => self.on_host(self.resolve(Some(base))?, Host::Windows),
+                };
+            }
             let is_named = spec.starts_with(native::PREFIX);
             let is_number = spec.starts_with(|first: char| first.is_ascii_digit());
             if let Some(release) = native::find(spec)
@@ -68,6 +76,49 @@ impl Store {
             Err(Error::NoMatch { .. } | Error::NoToolchains) => Err(self.no_match(spec)),
             selected => Ok(selected?.description()),
         }
+    }
+
+    /// The toolchain that is like `toolchain`, but for `host`. If there is none, it is
+    /// [absent](Description::absent_on).
+    pub fn on_host(&self, toolchain: Description, host: Host) -> Result<Description> {
+        if toolchain.host == host {
+            return Ok(toolchain);
+        } else if host.is_linux() {
+            return self.resolve(Some(
+                toolchain
+                    .name
+                    .trim_end_matches(toolchain.host.toolchain_suffix()),
+            ));
+        }
+        let absent = toolchain.absent_on(host);
+        let is_of_release = |it: &Description| {
+            it.name == format!("llvm-{}{}", it.llvm_version, host.toolchain_suffix())
+                && it.major() == toolchain.major()
+                && toolchain.is_release()
+        };
+        let all = self.catalog()?.0.into_iter().map(|it| it.description);
+        let fitting =
+            all.filter(|it| it.host == host && (it.name == absent.name || is_of_release(it)));
+        Ok(fitting
+            .max_by_key(|it| it.name == absent.name)
+            .unwrap_or(absent))
+    }
+
+    /// Each of `toolchains` on each of `hosts`, or with none as it is.
+    pub fn on_hosts(
+        &self,
+        toolchains: Vec<Description>,
+        hosts: &[Host],
+    ) -> Result<Vec<Description>> {
+        let mut all = Vec::new();
+        for toolchain in toolchains {
+            let own = hosts.is_empty().then_some(toolchain.host);
+            for host in hosts.iter().chain(&own) {
+                let found = self.on_host(toolchain.clone(), *host)?;
+                all.extend((!all.contains(&found)).then_some(found));
+            }
+        }
+        Ok(all)
     }
 
     /// The toolchains that `specs` mean, each once. They may include `all`, and none means the newest.
@@ -164,7 +215,9 @@ impl Store {
 
     fn open_tools(&self, toolchain: &Description, fetcher: native::Fetcher) -> Result<Toolchain> {
         let name = &toolchain.name;
-        if toolchain.kind == Kind::Native {
+        if toolchain.is_absent() {
+            return Ok(Toolchain::absent(toolchain.clone()));
+        } else if toolchain.kind == Kind::Native {
             return Ok(match native::find(name) {
                 Some(release) => Toolchain::native(
                     release.description(),

@@ -304,7 +304,7 @@ fn prefer_releases(
 ) -> Vec<Manifest> {
     let mut releases = merge(installed.clone(), offers);
     releases.retain(|manifest| manifest.is_release() && fits(manifest));
-    installed.retain(fits);
+    installed.retain(|manifest| manifest.host.is_linux() && fits(manifest));
     if releases.is_empty() {
         installed
     } else {

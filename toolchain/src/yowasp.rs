@@ -71,6 +71,7 @@ impl Package {
                 .into(),
             targets: vec!["WebAssembly".to_owned()],
             default_triple: "wasm32-unknown-wasip1".to_owned(),
+            host: repro_sandbox::Host::Linux,
             assertions: true,
             expensive_checks: false,
             features: Vec::new(),

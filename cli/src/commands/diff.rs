@@ -1,8 +1,9 @@
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use repro_compare::diff::DiffOptions;
 use repro_compare::plan::{Answer, Goal, LayoutChoice, Spot};
+use repro_sandbox::Host;
 
 use crate::bot::BotFlags;
 use crate::context::{Context, RunFlags};
@@ -20,11 +21,14 @@ pub struct Arguments {
     #[arg(value_name = "FILE")]
     location: PathBuf,
     /// A toolchain, such as 19 or a build folder, or a toolchain and a ROCm layout, such as 22:6.2
-    #[arg(value_name = "A")]
-    before: String,
+    #[arg(value_name = "A", required_unless_present = "host")]
+    before: Option<String>,
     /// The same for the other side
-    #[arg(value_name = "B")]
-    after: String,
+    #[arg(value_name = "B", required_unless_present = "host")]
+    after: Option<String>,
+    /// Each side's host, as in linux,windows. Then B is by default A, and A the newest
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    host: Vec<Host>,
     /// One of LLVM's tools and its options, to run on FILE
     #[arg(last = true)]
     command: Vec<String>,
@@ -58,18 +62,31 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
     }
     .test()?;
     let context = Context::new(&arguments.flags)?;
-    let spot = |side: &str| -> Result<Spot> {
-        let (toolchain, layout) = Spot::split(side);
+    ensure!(
+        arguments.host.len() <= 2,
+        "a diff has two sides, so --host takes at most two"
+    );
+    let store = context.shelf.store();
+    let spot = |side: Option<&String>, host: Option<&Host>| -> Result<Spot> {
+        let (toolchain, layout) = side.map(|it| Spot::split(it)).unzip();
         Ok(Spot {
-            toolchain: Some(toolchain.to_owned()),
+            toolchain: match host {
+                Some(host) => Some(store.on_host(store.resolve(toolchain)?, *host)?.name),
+                None => toolchain.map(String::from),
+            },
             layout: layout
+                .flatten()
                 .map(LayoutChoice::name_or_file)
                 .transpose()?
                 .or(arguments.rocm.clone()),
         })
     };
+    let before = arguments.before.as_ref();
     let goal = Goal::Diff {
-        sides: [spot(&arguments.before)?, spot(&arguments.after)?],
+        sides: [
+            spot(before, arguments.host.first())?,
+            spot(arguments.after.as_ref().or(before), arguments.host.last())?,
+        ],
         options: DiffOptions {
             raw: arguments.raw,
             passes: arguments.passes,

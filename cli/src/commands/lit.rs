@@ -1,6 +1,6 @@
 use std::path::PathBuf;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
@@ -10,6 +10,7 @@ use repro_lit::Build;
 use repro_lit::report::{self, Entry};
 use repro_model::Status;
 use repro_runner::Test;
+use repro_sandbox::{Host, Toolchain};
 
 use crate::context::{Context, RunFlags};
 use crate::exit::Exit;
@@ -26,6 +27,9 @@ pub struct Arguments {
     /// A toolchain's name or version [default: the newest]
     #[arg(short, long)]
     toolchain: Option<String>,
+    /// linux, windows, or both to see which tests break only on Windows
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    host: Vec<Host>,
     /// Print only failures
     #[arg(short, long)]
     quiet: bool,
@@ -74,7 +78,16 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
         .iter()
         .map(|path| Test::locate(path))
         .collect::<Result<_, _>>()?;
-    let toolchain = context.toolchain(arguments.toolchain.as_deref())?;
+    let store = context.shelf.store();
+    let chosen = store.resolve(arguments.toolchain.as_deref())?;
+    let mut toolchains = Vec::new();
+    for description in store.on_hosts(vec![chosen], &arguments.host)? {
+        let toolchain = context.toolchain(Some(&description.name))?;
+        // Or else a check before pushing would pass with nothing checked.
+        ensure!(!description.is_absent(), toolchain.absence());
+        toolchains.push(toolchain);
+    }
+    let toolchain = &toolchains[0];
     let build = Build::of(toolchain.description(), &context.options.mounts, None);
     let mut tests = Vec::new();
     for start in &starts {
@@ -110,17 +123,22 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
     }
     let keeps_output = json.is_some() || xunit.is_some();
 
+    let runs = toolchains
+        .iter()
+        .flat_map(|toolchain| tests.iter().map(move |test| (toolchain, test)));
+    let (per_host, tests) = (tests.len(), Vec::from_iter(runs));
     if !arguments.quiet {
+        let names = toolchains.iter().map(|it| it.description().name.as_str());
         let workers = context.pool.current_num_threads();
         say!(
             "-- Testing: {} tests, {workers} workers, {} --",
             tests.len(),
-            toolchain.description().name
+            Vec::from_iter(names).join(" and ")
         );
     }
     let bar = progress::bar(tests.len());
     let (finished, failures) = (Mutex::new(0), AtomicU32::new(0));
-    let run = |(start, path): &(&Test, String)| -> Result<Option<Finished>> {
+    let run = |&(toolchain, (start, path)): &(&Arc<Toolchain>, &(&Test, String))| -> Result<Option<Finished>> {
         if arguments
             .max_failures
             .is_some_and(|most| failures.load(Relaxed) >= most)
@@ -128,9 +146,12 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
             return Ok(None);
         }
         let (test, started) = (start.sibling(path), Instant::now());
-        let outcome = repro_runner::run(&test, &toolchain, &context.options)?;
+        let outcome = repro_runner::run(&test, toolchain, &context.options)?;
         let mut entry = Entry {
-            suite: test.suite.name.clone(),
+            suite: match toolchain.description().host {
+                Host::Linux => test.suite.name.clone(),
+                Host::Windows => format!("{} on imitated Windows", test.suite.name),
+            },
             test: test.path_in_suite().to_owned(),
             status: outcome.status,
             output: if outcome.status == Status::Pass && !arguments.show_all {
@@ -169,6 +190,22 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
     drop(bar);
 
     let elapsed = started.elapsed();
+    let status = |index: usize| Some(results.get(index)?.as_ref()?.0.status);
+    let on = |host| {
+        toolchains
+            .iter()
+            .position(|it| it.description().host == host)
+    };
+    let only_on_windows = on(Host::Linux)
+        .zip(on(Host::Windows))
+        .map(|(linux, windows)| {
+            let breaks = |test: &usize| {
+                status(windows * per_host + test).is_some_and(Status::is_failure)
+                    && status(linux * per_host + test).is_some_and(|it| !it.is_failure())
+            };
+            let broken = (0..per_host).filter(breaks).map(|test| tests[test].1);
+            Vec::from_iter(broken.map(|(start, path)| start.sibling(path).name()))
+        });
     let (entries, reasons): (Vec<_>, Vec<_>) = results.into_iter().flatten().unzip();
     if arguments.time_tests {
         summary::print_slowest(&entries);
@@ -186,6 +223,16 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
             .zip(&reasons)
             .filter(|(it, _)| it.status == Status::Unsupported);
         summary::print_reasons(unsupported.filter_map(|(_, reason)| reason.as_deref()));
+    }
+    if let Some(names) = only_on_windows {
+        say!(
+            "\nBreak only on Windows ({}){}",
+            names.len(),
+            if names.is_empty() { "" } else { ":" }
+        );
+        names
+            .iter()
+            .for_each(|name| say!("  {}", terminal::plain(name)));
     }
     if let Some(file) = json {
         file.write(|out| {

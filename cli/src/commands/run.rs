@@ -3,6 +3,7 @@ use indicatif::ProgressBar;
 use repro_compare::Cell;
 use repro_compare::plan::{Answer, Event, Goal, LayoutChoice};
 use repro_runner::Test;
+use repro_sandbox::Host;
 
 use crate::bot::BotFlags;
 use crate::context::{Context, RunFlags};
@@ -30,6 +31,9 @@ pub struct Options {
     /// Versions such as 19,22, names such as native-17, build folders, or `all` [default: the newest]
     #[arg(short, long, value_name = "A,B", value_delimiter = ',')]
     toolchain: Vec<String>,
+    /// linux, windows or both [default: windows for a Windows bot's failure, if that pack is at hand]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub host: Vec<Host>,
     /// ROCm layouts' names, files from `repro rocm capture`, or `all` [default: the bundle's, or none]
     #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = LayoutChoice::name_or_file)]
     rocm: Vec<LayoutChoice>,
@@ -67,8 +71,19 @@ pub fn main(mut arguments: Arguments) -> Result<Exit> {
 /// `command` is the words after `repro` that named the test.
 pub fn run(test: &Test, mut arguments: Options, command: &[String]) -> Result<Exit> {
     let context = Context::new(&arguments.flags)?;
+    let store = context.shelf.store();
+    if arguments.toolchain.is_empty()
+        && arguments.host.is_empty()
+        && test.bot.as_ref().is_some_and(|bot| bot.is_on_windows())
+        && !store
+            .on_host(store.resolve(None)?, Host::Windows)?
+            .is_absent()
+    {
+        arguments.host.push(Host::Windows);
+    }
     if arguments.build {
-        let all = context.shelf.store().resolve_many(&arguments.toolchain)?;
+        let hosts = std::mem::take(&mut arguments.host);
+        let all = store.on_hosts(store.resolve_many(&arguments.toolchain)?, &hosts)?;
         let able = all
             .into_iter()
             .map(|it| build_what_lacks(&context, test, it.name));
@@ -76,6 +91,7 @@ pub fn run(test: &Test, mut arguments: Options, command: &[String]) -> Result<Ex
     }
     let goal = Goal::Run {
         toolchains: arguments.toolchain,
+        hosts: arguments.host,
         layouts: arguments.rocm,
         repeat: arguments.repeat,
         brief: !arguments.format.markdown,

@@ -98,6 +98,9 @@ struct BuildFlags {
     /// Build with LLVM_REVERSE_ITERATION
     #[arg(long)]
     reverse_iteration: bool,
+    /// The system that the tools imitate: linux or windows
+    #[arg(long, default_value = "linux")]
+    host: repro_sandbox::Host,
     /// Optimize across files: faster tools, but a slower build and much slower rebuilds
     #[arg(long)]
     lto: bool,
@@ -225,6 +228,7 @@ impl BuildFlags {
                 assertions: !self.no_assertions,
                 expensive_checks: self.expensive_checks,
                 reverse_iteration: self.reverse_iteration,
+                host: self.host,
             },
             lto: self.lto,
             name: self.name,

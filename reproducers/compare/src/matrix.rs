@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 use repro_model::{Outcome, Status, words};
 use repro_runner::{RunError, RunOptions, Test};
+use repro_sandbox::Host;
 use repro_sandbox::rocm::Layout;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -253,13 +254,17 @@ pub(crate) fn describe_history(history: &[(&str, &Finding)]) -> String {
         history.iter().partition(|(_, finding)| finding.tells());
     let spans = ran.chunk_by(|older: &&(&str, &Finding), newer| older.1.key() == newer.1.key());
     let spans = Vec::from_iter(spans);
+    // Another host is no later time.
+    let is_timeline = !ran
+        .iter()
+        .any(|it| it.0.ends_with(Host::Windows.toolchain_suffix()));
     let mut parts = Vec::new();
     for (index, span) in spans.iter().enumerate() {
         let (first, finding) = *span[0];
         let repeats = index > 0 && spans[index - 1][0].1.status == finding.status;
         let toolchains = match span {
-            _ if index > 0 && index + 1 == spans.len() => format!("since {first}"),
-            [_, _, _, .., (last, _)] => format!("on {first} to {last}"),
+            _ if is_timeline && index > 0 && index + 1 == spans.len() => format!("since {first}"),
+            [_, _, _, .., (last, _)] if is_timeline => format!("on {first} to {last}"),
             _ => format!("on {}", words::list(span.iter().map(|(name, _)| name))),
         };
         let how = if repeats { " differently" } else { "" };

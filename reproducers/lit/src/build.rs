@@ -1,10 +1,11 @@
 //! The facts about a build of LLVM that a suite's configuration asks for.
 
 use repro_model::Mounts;
-use repro_sandbox::{Ability, Description};
+use repro_sandbox::{Ability, Description, Host};
 
 #[derive(Clone, Debug, Default)]
 pub struct Build {
+    pub host: Host,
     pub prefix: String,
     pub major: String,
     pub resource_folder: String,
@@ -34,6 +35,7 @@ impl Build {
             major => major.to_string(),
         };
         Self {
+            host: toolchain.host,
             prefix: prefix.to_owned(),
             major: toolchain.major().to_string(),
             resource_folder: format!("{prefix}/lib/clang/{resources}"),
@@ -74,6 +76,7 @@ impl Build {
                 "clang-target-64-bits",
             ),
             (!triple.contains("-windows"), "LP64"),
+            (self.host == Host::Windows, "case-insensitive-filesystem"),
         ];
         let derived = derived
             .into_iter()
@@ -96,10 +99,10 @@ impl Build {
         for piece in pieces {
             let (name, rest) = piece.split_once('>').unwrap_or_default();
             filled += &match name {
-                "prefix" => self.prefix.clone() + rest,
-                "resources" => self.resource_folder.clone() + rest,
-                "source" => mounts.source.clone() + rest,
-                "build" => mounts.build.clone() + rest,
+                "prefix" => self.path_and_rest(&self.prefix, rest),
+                "resources" => self.path_and_rest(&self.resource_folder, rest),
+                "source" => self.path_and_rest(&mounts.source, rest),
+                "build" => self.path_and_rest(&mounts.build, rest),
                 "major" => self.major.clone() + rest,
                 "triple" => self.triple.clone() + rest,
                 "itanium" | "microsoft" => self.triple_with_abi(name == "microsoft") + rest,
@@ -107,6 +110,18 @@ impl Build {
             };
         }
         filled
+    }
+
+    /// `text` starts with the rest of a path below `folder`.
+    fn path_and_rest(&self, folder: &str, text: &str) -> String {
+        let (inside, rest) = text.split_at(text.find([' ', '"', '\'']).unwrap_or(text.len()));
+        let is_tool = inside.starts_with("/bin/") && !inside.contains(':');
+        let suffix = if is_tool {
+            self.host.program_suffix()
+        } else {
+            ""
+        };
+        self.host.list(format!("{folder}{inside}").split(':')) + suffix + rest
     }
 
     fn triple_with_abi(&self, is_microsoft: bool) -> String {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use repro_model::{Mounts, Suite};
-use repro_sandbox::Environment;
 use repro_sandbox::fs::path;
+use repro_sandbox::{Environment, Host};
 
 use crate::folders::temporary;
 use crate::profile::{Fact, Profile};
@@ -34,6 +34,7 @@ impl Config {
     /// The configuration at the top of `suite`.
     pub fn of_suite(suite: &Suite, build: Build, mounts: &Mounts) -> Self {
         let profile = Profile::of(suite, build.major.parse().unwrap_or(u32::MAX));
+        let host = build.host;
         let mut config = Self {
             features: build.features().collect(),
             build,
@@ -48,11 +49,16 @@ impl Config {
             attributes: BTreeMap::new(),
         };
         for Fact { kind, name, value } in profile.facts.iter().copied() {
+            let on_windows = |kind| profile.get(kind, name).filter(|_| host == Host::Windows);
+            let value = on_windows("windows-value").map_or(value, |fact| fact.value);
             let filled = || config.build.fill(value, mounts);
             match kind {
                 "suffix" => config.suffixes.push(name.to_owned()),
                 "exclude" => config.excludes.push(name.to_owned()),
-                "feature" if config.build.has(value) => {
+                "windows-feature" if host == Host::Windows => {
+                    config.features.insert(name.to_owned());
+                }
+                "feature" if config.build.has(value) && on_windows("windows-lacks").is_none() => {
                     config.features.insert(name.to_owned());
                 }
                 "variable" => drop(config.environment.insert(name.to_owned(), filled())),
@@ -98,9 +104,10 @@ impl Config {
     /// The suite's substitutions, then lit's own for the test at `test_path`.
     pub(crate) fn substitutions_for(&self, test_path: &str) -> Substitutions {
         let (mut substitutions, mounts) = (self.substitutions.clone(), &self.mounts);
+        let host = self.build.host;
         substitutions.0.push((
-            Pattern::Arguments(self.profile.clone()),
-            format!("{}/bin/", self.build.prefix),
+            Pattern::Arguments(self.profile.clone(), host.program_suffix()),
+            host.spell(&format!("{}/bin/", self.build.prefix)),
         ));
         let (source, temporary) = (
             path::join(&mounts.source, test_path),
@@ -109,11 +116,21 @@ impl Config {
         for name in ["%basename_t", "%{s:basename}", "%{t:stem}"] {
             substitutions.add_path(name, path::file_name(test_path));
         }
-        for name in ["%{fs-src-root}", "%{fs-tmp-root}", "%{fs-sep}"] {
-            substitutions.add(name, "/");
+        for name in ["%{fs-src-root}", "%{fs-tmp-root}"] {
+            substitutions.add(name, host.spell("/"));
         }
-        substitutions.add("%{pathsep}", ":");
-        substitutions.add_path("%/et", &temporary);
+        substitutions.add("%{fs-sep}", host.separator());
+        substitutions.add("%{pathsep}", host.list_separator());
+        // A backslash goes in bare, as in lit, since what becomes of it is what breaks tests.
+        let mut add = |name: String, value: &str| match host {
+            Host::Linux => substitutions.add_path(name, value),
+            Host::Windows => substitutions.add(name, value.replace('%', "%%")),
+        };
+        add(
+            "%/et".to_owned(),
+            &host.spell(&temporary).replace('\\', r"\\\\"),
+        );
+        let mut patterns = Vec::new();
         let (folder, output) = (path::parent(&source), path::parent(&temporary));
         for (letter, value) in [
             ('s', &*source),
@@ -122,18 +139,23 @@ impl Config {
             ('t', &temporary),
             ('T', output),
         ] {
-            for name in [
-                format!("%{letter}"),
-                format!("%/{letter}"),
-                format!("%{{{letter}:real}}"),
-                format!("%{{/{letter}:real}}"),
-            ] {
-                substitutions.add_path(name, value);
-            }
-            let escaped = value.replace('@', r"\@").replace('&', r"\&");
-            substitutions.add(format!("%{{/{letter}:regex_replacement}}"), escaped);
-            substitutions.add_path(format!("%:{letter}"), value.trim_start_matches('/'));
+            let own = host.spell(value);
+            let forward = own.replace(host.separator(), "/");
+            add(format!("%{letter}"), &own);
+            add(format!("%/{letter}"), &forward);
+            add(format!("%{{{letter}:real}}"), &own);
+            add(format!("%{{/{letter}:real}}"), &forward);
+            add(
+                format!("%:{letter}"),
+                forward.replacen("C:/", "C/", 1).trim_start_matches('/'),
+            );
+            let escaped = forward.replace('@', r"\@").replace('&', r"\&");
+            patterns.push((
+                Pattern::Text(format!("%{{/{letter}:regex_replacement}}")),
+                escaped,
+            ));
         }
+        substitutions.0.extend(patterns);
         substitutions
     }
 }

@@ -1,7 +1,7 @@
 //! Applies `lit.local.cfg`. It is Python from someone's checkout, so it is never executed.
 
 use repro_sandbox::fs::path;
-use repro_sandbox::llvm;
+use repro_sandbox::{Host, llvm};
 
 use crate::Config;
 use crate::python::{self, Stop, Value, World};
@@ -16,6 +16,12 @@ struct Lit<'a> {
 /// How the object of `ToolSubst(NAME)` is named, and how the text of its pattern starts.
 const TOOL: &str = "\0tool ";
 const VARIABLE: &str = "environment[";
+/// Python's constants that are not as on Linux.
+const WINDOWS: [(&str, &str); 3] = [
+    ("sys.platform", "win32"),
+    ("os.name", "nt"),
+    ("os.pathsep", ";"),
+];
 
 impl Config {
     /// `file` is its path in the source tree. The error is the number of the first line that is
@@ -36,6 +42,12 @@ impl World for Lit<'_> {
             mounts,
             ..
         } = &*self.config;
+        let on_windows = WINDOWS
+            .iter()
+            .find(|it| it.0 == name && build.host == Host::Windows);
+        if let Some((_, text)) = on_windows {
+            return Some(Value::Text(text.to_string()));
+        }
         let Some(field) = field_of(name) else {
             return match name.strip_suffix(".regex") {
                 Some(tool) if tool.starts_with(TOOL) => Some(Value::Text(tool.to_owned())),
@@ -115,6 +127,9 @@ impl World for Lit<'_> {
         let has_tool = |tool: &str| build.tools.iter().any(|own| own == tool);
         let last = name.rsplit('.').next().unwrap_or(name);
         Some(Ok(match (last, arguments) {
+            ("system", []) if name == "platform.system" => {
+                Value::Text(build.host.name().to_owned())
+            }
             ("ShTest" | "addsitedir", _) => Value::None,
             // This format of clang's adds one substitution, and without Z3 runs each test once.
             ("AnalyzerTest", _) => {
@@ -133,10 +148,11 @@ impl World for Lit<'_> {
             ("which", [Value::Text(tool), ..]) if has_tool(tool) => Value::Text(in_bin(tool)),
             ("which", _) => Value::None,
             ("exists" | "isfile", [Value::Text(file)]) => {
+                let file = &*build.host.read(file);
                 let tool = path::file_name(file);
                 Value::Boolean(
                     path::strip_folder(file, &mounts.source).is_some()
-                        || (*file == in_bin(tool) && has_tool(tool)),
+                        || (file == in_bin(tool) && has_tool(tool)),
                 )
             }
             ("getattr", [Value::Object(object), Value::Text(field), default]) => self

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use repro_model::{Lacks, Mounts, Suite};
 use repro_sandbox::fs::path;
-use repro_sandbox::{llvm, shell};
+use repro_sandbox::{Host, llvm, shell};
 
 use crate::{Build, Config, Directive, Directives, Expression, has_profile, local_configs};
 
@@ -173,6 +173,7 @@ impl Script {
                     let text = replaced_lines.get(line).unwrap_or(text);
                     let (command, unknown) =
                         substitutions.expand(text, features).map_err(at_line)?;
+                    let command = shell::from_host(self.config.build.host, command);
                     let unknown = unknown.map(|name| format!("the substitution {name}"));
                     let unknown =
                         unknown.or_else(|| unknown_feature(&self.config, conditions_in(text)));
@@ -195,7 +196,7 @@ impl Script {
         }
         // No other pack would help, so this outranks any other reason.
         if !self.config.build.runs_programs
-            && let Some((line, program)) = built_program(&self.lines)
+            && let Some((line, program)) = built_program(&self.lines, self.config.build.host)
         {
             let program = path::file_name(&program);
             self.excluded = Some(Skip {
@@ -234,9 +235,9 @@ fn unknown_feature<'a>(
 }
 
 /// The first line that executes what a compiler or linker wrote before it, and that file.
-fn built_program(lines: &[RunLine]) -> Option<(u32, String)> {
-    let mut built = Vec::new();
-    for run in lines.iter().filter(|run| run.command.contains("/Output/")) {
+fn built_program(lines: &[RunLine], host: Host) -> Option<(u32, String)> {
+    let (mut built, output) = (Vec::new(), ["", "Output", ""].join(host.separator()));
+    for run in lines.iter().filter(|run| run.command.contains(&output)) {
         for command in shell::parse(&run.command).unwrap_or_default().commands() {
             let is_wrapper = |word: &&String| {
                 matches!(word.as_str(), "env" | "not")
@@ -254,7 +255,7 @@ fn built_program(lines: &[RunLine]) -> Option<(u32, String)> {
                 Some(&program) if built.contains(program) => {
                     return Some((run.line, program.clone()));
                 }
-                Some(program) if llvm::is_tool(path::file_name(program)) => {
+                Some(program) if llvm::is_tool(&host.program_name(program)) => {
                     let outputs = words.windows(2).filter(|pair| pair[0] == "-o");
                     built.extend(outputs.map(|pair| pair[1].clone()));
                 }

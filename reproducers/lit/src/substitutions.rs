@@ -18,9 +18,9 @@ pub enum Pattern {
     Tool(String),
     /// A name for a path, which stays one word whatever characters it has.
     Path(String),
-    /// The name of any of the profile's tools, as an argument. The value goes in front of it. A name
-    /// that starts a command stays as it is, since the shell finds the same file.
-    Arguments(Arc<Profile>),
+    /// The name of any of the profile's tools, as an argument. The value goes in front of it, and the
+    /// suffix after. A name that starts a command stays as it is, since the shell finds the same file.
+    Arguments(Arc<Profile>, &'static str),
 }
 
 /// Stands for `%%` while the others are expanded.
@@ -84,8 +84,8 @@ impl Substitutions {
         for (pattern, value) in &self.0 {
             let name = match pattern {
                 Pattern::Text(name) | Pattern::Tool(name) | Pattern::Path(name) => name,
-                Pattern::Arguments(profile) => {
-                    line = with_tool_paths(&line, profile, value);
+                Pattern::Arguments(profile, suffix) => {
+                    line = with_tool_paths(&line, profile, value, suffix);
                     continue;
                 }
             };
@@ -152,7 +152,7 @@ fn like_a_longer_name(line: &str) -> Option<String> {
     names_in(line).find(is_longer).map(String::from)
 }
 
-fn with_tool_paths(line: &str, profile: &Profile, folder: &str) -> String {
+fn with_tool_paths(line: &str, profile: &Profile, folder: &str, suffix: &str) -> String {
     let is_in_name = |it: char| it.is_alphanumeric() || "_-.".contains(it);
     let (mut result, mut rest) = (String::new(), line);
     while let Some(start) = rest.find(is_in_name) {
@@ -165,9 +165,10 @@ fn with_tool_paths(line: &str, profile: &Profile, folder: &str) -> String {
             && stands_alone(&result, name, after)
             && !starts_command(&result)
         {
-            result += folder;
+            result.extend([folder, name, suffix]);
+        } else {
+            result += name;
         }
-        result += name;
         rest = after;
     }
     result + rest

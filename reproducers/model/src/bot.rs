@@ -96,3 +96,9 @@ impl fmt::Display for Verdict {
         })
     }
 }
+
+impl Bot {
+    pub fn is_on_windows(&self) -> bool {
+        self.machine.system.as_deref() == Some("Windows")
+    }
+}

@@ -49,6 +49,8 @@ pub enum ToolchainKind {
     /// As wasm, which gives the same bytes everywhere.
     #[default]
     Pack,
+    /// As wasm, in an imitation of Windows.
+    WindowsPack,
     /// As Linux executables in a jail.
     Native,
 }
@@ -58,6 +60,7 @@ impl ToolchainKind {
     pub fn describe(self, assertions: bool) -> String {
         let kind = match self {
             Self::Pack => "pack",
+            Self::WindowsPack => "pack, imitated Windows",
             Self::Native => "native",
         };
         format!("{kind}{}", if assertions { "" } else { ", no assertions" })

@@ -21,6 +21,8 @@ pub struct Example {
     pub title: String,
     /// The layout that its bundle pins.
     pub rocm: Option<String>,
+    /// What it shows with the other examples of that name, on Linux and on Windows.
+    pub story: Option<String>,
     /// The public report of the kind of failure that it shows.
     pub report: Option<String>,
     /// Words that its output holds when it fails.

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Content, FsError, Node, Observations, Tree, path};
 use crate::deadline::Deadline;
-use crate::{Halt, Limit, Unsupported};
+use crate::{Halt, Host, Limit, Unsupported};
 
 /// A file system that starts as a [`Tree`] and keeps its changes in memory.
 ///
@@ -18,6 +18,8 @@ use crate::{Halt, Limit, Unsupported};
 /// only what has been touched. Relative paths start at the root.
 #[derive(Clone)]
 pub struct FileSystem {
+    /// Whose rules paths and names follow.
+    pub(crate) host: Host,
     pub(super) inodes: FxHashMap<InodeId, Inode>,
     pub(super) capacity: u64,
     pub(super) used: u64,
@@ -122,6 +124,7 @@ impl FileSystem {
         };
         let root = Inode::new(Data::Folder(folder), 0o755, Self::EPOCH, ROOT, "");
         Self {
+            host: Host::Linux,
             inodes: FxHashMap::from_iter([(ROOT, root)]),
             capacity,
             used: 0,
@@ -194,7 +197,18 @@ impl FileSystem {
 
     /// The permission bits of an inode, or none for a number that names nothing.
     pub fn mode(&self, inode: InodeId) -> Option<u32> {
-        self.inodes.get(&inode).map(|inode| inode.mode)
+        let mode = self.inodes.get(&inode)?.mode;
+        Some(match self.host {
+            Host::Linux => mode,
+            // It knows only whether a file can be written.
+            Host::Windows => {
+                if mode & 0o200 == 0 {
+                    0o555
+                } else {
+                    0o777
+                }
+            }
+        })
     }
 
     /// Why the host failed to supply a file, if it ever did. Nothing that ran since can be trusted.
@@ -336,6 +350,7 @@ impl FileSystem {
         if path.len() >= Self::MAX_PATH {
             return Err(FsError::NameTooLong);
         }
+        let path = &*self.host.read(path);
         let wants_folder = path.ends_with('/') || path.ends_with("/.");
         let mut pending: Vec<String> = path::names(path).rev().map(String::from).collect();
         let mut place = Place::folder(ROOT);
@@ -351,7 +366,7 @@ impl FileSystem {
                 place = Place::folder(self.inodes[&folder].parent);
                 continue;
             }
-            let inode = self.child(folder, &name)?;
+            let (name, inode) = self.child_by_hosts_rules(folder, name)?;
             place = match inode.map(|inode| &self.inodes[&inode].data) {
                 Some(Data::Link(target)) if follow || wants_folder || !pending.is_empty() => {
                     let is_own = target == Self::WORKING_FOLDER;
@@ -378,6 +393,26 @@ impl FileSystem {
             self.folder(inode)?;
         }
         Ok(place)
+    }
+
+    /// Windows finds a name in any case, and keeps the case in which it was made.
+    fn child_by_hosts_rules(
+        &mut self,
+        parent: InodeId,
+        mut name: String,
+    ) -> Result<(String, Option<InodeId>), FsError> {
+        let mut inode = self.child(parent, &name)?;
+        if inode.is_none() && !self.host.is_linux() {
+            if !self.host.allows_name(&name) {
+                return Err(FsError::NotFound);
+            }
+            let mut entries = self.entries(parent)?.into_iter();
+            if let Some((own, ..)) = entries.find(|(own, ..)| own.eq_ignore_ascii_case(&name)) {
+                inode = self.child(parent, &own)?;
+                name = own;
+            }
+        }
+        Ok((name, inode))
     }
 
     fn child(&mut self, parent: InodeId, name: &str) -> Result<Option<InodeId>, FsError> {

@@ -12,8 +12,9 @@ pub fn expand(fs: &mut FileSystem, folder: &str, pattern: &str) -> Result<Vec<St
         require_literal_leading_dot: true,
         ..MatchOptions::new()
     };
+    let host = fs.host;
     let mut matches = vec!["/".to_owned()];
-    for name in path::names(&path::join(folder, pattern)) {
+    for name in path::names(&host.read(&path::join(folder, pattern))) {
         let glob = Pattern::new(name)
             .ok()
             .filter(|_| name.contains(['*', '?', '[']));
@@ -38,6 +39,7 @@ pub fn expand(fs: &mut FileSystem, folder: &str, pattern: &str) -> Result<Vec<St
         matches = next;
     }
     matches.retain(|found| fs.link_metadata(found).is_ok());
+    let mut matches = Vec::from_iter(matches.iter().map(|found| host.spell(found)));
     if matches.is_empty() {
         matches.push(pattern.to_owned());
     }

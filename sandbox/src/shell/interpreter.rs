@@ -1,5 +1,6 @@
 //! Runs parsed command lines.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -10,7 +11,7 @@ use crate::fs::{FileKind, FsError, Open, path};
 use crate::process::{self, Environment, Exit, Launch};
 use crate::step::StepState;
 use crate::stream::{Io, Stream};
-use crate::{Halt, Unsupported, llvm};
+use crate::{Halt, Host, Unsupported, llvm};
 
 pub struct Interpreter<'a> {
     step: &'a Arc<StepState>,
@@ -19,6 +20,7 @@ pub struct Interpreter<'a> {
     pub folder_stack: Vec<String>,
     pub stages: Vec<Stage>,
     dialect: Dialect,
+    host: Host,
     /// How the last pipeline ended.
     last: Exit,
     exited: bool,
@@ -84,6 +86,7 @@ impl<'a> Interpreter<'a> {
             folder_stack,
             stages: Vec::new(),
             dialect: Dialect::Lit,
+            host: step.fs().host,
             last: Exit::SUCCESS,
             exited: false,
         }
@@ -239,10 +242,12 @@ impl<'a> Interpreter<'a> {
         let mut words = words.into_iter().peekable();
         let mut environment = self.state.environment.clone();
         let mut negations = Vec::new();
-        let is_wrapper = |word: &String| matches!(path::file_name(word), "env" | "not" | "!");
+        let is_wrapper =
+            |word: &String| matches!(&*self.host.program_name(word), "env" | "not" | "!");
         while let Some(wrapper) = words.next_if(is_wrapper) {
-            if path::file_name(&wrapper) != "env" {
-                negations.push(path::file_name(&wrapper).to_owned());
+            let wrapper = self.host.program_name(&wrapper);
+            if wrapper != "env" {
+                negations.push(wrapper);
                 negations.extend(words.next_if(|word| word == "--crash"));
                 continue;
             }
@@ -284,9 +289,9 @@ impl<'a> Interpreter<'a> {
         }
         let program = self.find_program(name, &environment)?;
         let mut arguments = command.words.clone();
-        if !name.contains('/') && !program.starts_with("/usr/bin/") {
+        if !self.is_path(name) && !program.starts_with("/usr/bin/") {
             // lit's suites replace a tool's name by its path, and tools repeat it in messages.
-            arguments[0].clone_from(&program);
+            arguments[0] = self.host.spell(&program);
         }
         let launch = Launch {
             path: program,
@@ -343,8 +348,8 @@ impl<'a> Interpreter<'a> {
 
     /// A bare name that is not found may well exist on a developer's machine.
     fn find_program(&self, name: &str, environment: &Environment) -> Result<String, Unsupported> {
-        let bare = path::file_name(name).to_owned();
-        if name.contains('/') {
+        let bare = self.host.program_name(name);
+        if self.is_path(name) {
             let program = self.absolute(name);
             let is_system = ["/usr/", "/bin/"]
                 .iter()
@@ -358,20 +363,29 @@ impl<'a> Interpreter<'a> {
         let folders = search_paths
             .into_iter()
             .flatten()
-            .flat_map(|list| list.split(':'));
-        let mut candidates = folders.map(|folder| self.absolute(&path::join(folder, name)));
+            .flat_map(|list| list.split(self.host.list_separator()));
+        let suffixes = BTreeSet::from(["", self.host.program_suffix()]);
+        let mut candidates = folders
+            .map(|folder| self.absolute(&path::join(folder, name)))
+            .flat_map(|file| suffixes.iter().map(move |suffix| format!("{file}{suffix}")));
         let found = candidates.find(|candidate| {
             let metadata = self.step.fs().metadata(candidate);
             metadata.is_ok_and(|file| file.kind == FileKind::File && file.mode & 0o100 != 0)
         });
-        found.ok_or(match llvm::is_tool(name) {
+        found.ok_or(match llvm::is_tool(&bare) {
             true => Unsupported::Tool { name: bare },
             false => Unsupported::HostProgram { name: bare },
         })
     }
 
     fn absolute(&self, file: &str) -> String {
-        path::join(&self.state.folder, file)
+        self.host
+            .read(&path::join(&self.state.folder, file))
+            .into_owned()
+    }
+
+    fn is_path(&self, name: &str) -> bool {
+        name.contains('/') || name.contains(self.host.separator())
     }
 }
 

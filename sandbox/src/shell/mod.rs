@@ -12,4 +12,4 @@ pub use interpreter::Stage;
 use interpreter::run_script;
 pub use parser::{Command, Connector, List, Redirection, SyntaxError, Word, parse};
 pub use session::{Input, Ran, Setup, Shell};
-pub use writer::{escape_after, quote};
+pub use writer::{escape_after, from_host, quote};

@@ -54,10 +54,18 @@ pub enum SyntaxError {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
     Lit,
+    /// lit's on Windows, where a backslash outside quotes is only itself.
+    LitOnWindows,
     /// A script's. With `stops`, as after `sh -e`, the first failure ends it.
     Sh {
         stops: bool,
     },
+}
+
+impl Dialect {
+    fn is_sh(self) -> bool {
+        matches!(self, Self::Sh { .. })
+    }
 }
 
 /// Parses a RUN line.
@@ -164,7 +172,7 @@ impl Lexer<'_> {
         while self.0.next_if(|c| c.is_whitespace()).is_some() {}
         match self.0.peek() {
             None => Ok(None),
-            Some('#') if self.1 != Dialect::Lit => Ok(None),
+            Some('#') if self.1.is_sh() => Ok(None),
             Some('|' | '&' | ';' | '<' | '>') => self.operator(None).map(Some),
             Some(_) => self.word().map(Some),
         }
@@ -211,16 +219,16 @@ impl Lexer<'_> {
             self.0.next();
             quoted |= matches!(next, '\'' | '"' | '\\');
             match next {
-                '\'' | '"' if self.1 != Dialect::Lit && !self.0.clone().any(|c| c == next) => {
+                '\'' | '"' if self.1.is_sh() && !self.0.clone().any(|c| c == next) => {
                     return Err(SyntaxError::BashOnly("quotes that span lines".into()));
                 }
                 '\'' => word.text.extend(self.0.by_ref().take_while(|c| *c != '\'')),
                 '"' => self.double_quoted(&mut word.text)?,
-                '\\' if self.1 != Dialect::Lit && self.0.peek().is_none() => {
+                '\\' if self.1.is_sh() && self.0.peek().is_none() => {
                     return Err(SyntaxError::BashOnly("continued lines".into()));
                 }
-                '\\' => word.text.extend(self.0.next()),
-                '(' | ')' | '{' | '~' if self.1 != Dialect::Lit => {
+                '\\' if self.1 != Dialect::LitOnWindows => word.text.extend(self.0.next()),
+                '(' | ')' | '{' | '~' if self.1.is_sh() => {
                     return Err(SyntaxError::BashOnly(format!("`{next}`")));
                 }
                 _ => {
@@ -255,7 +263,7 @@ impl Lexer<'_> {
             ('$', Some('{' | '?' | '@' | 'A'..='Z')) => {
                 Err(SyntaxError::BashOnly("variables".into()))
             }
-            ('$', Some(next)) if self.1 != Dialect::Lit && !matches!(next, ' ' | '"') => {
+            ('$', Some(next)) if self.1.is_sh() && !matches!(next, ' ' | '"') => {
                 Err(SyntaxError::BashOnly("variables".into()))
             }
             _ => {

@@ -29,9 +29,17 @@ impl Executor for Programs {
     fn execute(
         &self,
         step: &Arc<StepState>,
-        launch: Launch,
+        mut launch: Launch,
     ) -> Result<Result<Exit, FsError>, Halt> {
         step.check()?;
+        let host = step.fs().host;
+        for place in [&mut launch.path, &mut launch.folder] {
+            *place = host.read(place).into_owned();
+        }
+        let is_bare = !launch.path.ends_with(host.program_suffix());
+        if is_bare && step.fs().metadata(&launch.path).is_err() {
+            launch.path += host.program_suffix();
+        }
         if launch.depth >= step.limits.depth {
             return Err(Halt::from(Unsupported::Limit {
                 limit: Limit::Depth,
@@ -44,7 +52,7 @@ impl Executor for Programs {
         let content = match read_program(step, &launch.path) {
             Ok(content) => content,
             Err(error) => {
-                match llvm::lacks(self.description(), path::file_name(&launch.path)) {
+                match llvm::lacks(self.description(), &host.program_name(&launch.path)) {
                     Some(tool @ Unsupported::Tool { .. }) => return Err(tool.into()),
                     Some(host_program) if launch.depth > 0 => step.raise_doubt(host_program),
                     _ => {}
@@ -58,6 +66,12 @@ impl Executor for Programs {
         } else if let Some(utility) = text.strip_prefix(UTILITY) {
             if let Some(description) = self.description() {
                 diagnosis::examine_operands(step, description, &launch.arguments);
+            }
+            // These take a path apart, and print none.
+            if matches!(utility, "cp" | "mv" | "ln" | "mkdir" | "rm" | "basename") {
+                for word in &mut launch.arguments {
+                    *word = host.read(word).into_owned();
+                }
             }
             utilities::run(step, utility, launch).map(Ok)
         } else if let Some(oracle) = self.oracle.as_ref().filter(|_| text == ORACLE) {

@@ -16,7 +16,7 @@ use crate::process::{self, Environment, Exit, Launch};
 use crate::step::StepState;
 use crate::stream::Stream;
 use crate::{
-    Cancel, CompileProgress, Halt, Limits, Part, Toolchain, ToolchainError, Unsupported, lock,
+    Cancel, CompileProgress, Halt, Host, Limits, Part, Toolchain, ToolchainError, Unsupported, lock,
 };
 
 /// Gives all of an input. It is called only once a program reads.
@@ -93,6 +93,7 @@ static SYSTEM: LazyLock<Tree> = LazyLock::new(|| {
 impl Shell {
     pub fn new(setup: Setup) -> Self {
         let mut tree = SYSTEM.clone();
+        let host = (setup.toolchain.as_ref()).map_or(Host::Linux, |it| it.description().host);
         let mut search_path = "/usr/bin".to_owned();
         let mut mounted = None;
         if let Some(toolchain) = &setup.toolchain {
@@ -101,19 +102,22 @@ impl Shell {
                 .as_deref()
                 .unwrap_or(toolchain.description().prefix());
             mounted = Some(toolchain.mount(&mut tree, &setup.tree, prefix, &setup.parts));
-            search_path = format!("{prefix}/bin:{search_path}");
+            search_path = host.list([&*format!("{prefix}/bin"), &search_path]);
         }
         tree.insert("/", Node::Folder(setup.tree));
-        let environment = [("PATH", search_path.as_str()), ("HOME", "/home/user")];
+        let mut environment = vec![("PATH", search_path), ("HOME", host.spell("/home/user"))];
+        environment.extend((host == Host::Windows).then(|| ("TMP", host.spell("/tmp"))));
+        let mut fs = FileSystem::new(tree, setup.limits.files);
+        fs.host = host;
         Self {
             folder: "/".to_owned(),
-            environment: environment
-                .map(|(name, value)| (name.into(), value.into()))
-                .into(),
+            environment: (environment.into_iter())
+                .map(|(name, value)| (name.into(), value))
+                .collect(),
             cancel: setup.cancel,
             input: None,
             folder_stack: Vec::new(),
-            fs: Arc::new(Mutex::new(FileSystem::new(tree, setup.limits.files))),
+            fs: Arc::new(Mutex::new(fs)),
             fault: mounted.clone().and_then(Result::err),
             programs: Arc::new(Programs {
                 toolchain: setup.toolchain,

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
+use super::parser::{Dialect, parse_as};
 use super::{Command, Connector, List, Redirection, Word};
+use crate::Host;
 
 /// One word that lit's shell and any POSIX shell read back as `text`.
 pub fn quote(text: &str) -> String {
@@ -32,6 +34,15 @@ pub fn escape_after(line: &str, text: &str) -> String {
     }
     let quote_again = String::from_iter(open_quote);
     format!("{quote_again}{}{quote_again}", quote(text))
+}
+
+/// A RUN line of `host`, written so that [`super::parse`] reads it as lit does there.
+pub fn from_host(host: Host, line: String) -> String {
+    match host {
+        Host::Windows if line.contains('\\') => parse_as(Dialect::LitOnWindows, &line)
+            .map_or(line, |list| list.write(|word| word.write(quote))),
+        _ => line,
+    }
 }
 
 impl Word {

@@ -7,7 +7,7 @@ use wiggle::{GuestMemory, GuestPtr};
 use super::instance::Process;
 use super::wasi;
 use crate::Unsupported;
-use crate::fs::{InodeId, Open, path};
+use crate::fs::{FileSystem, InodeId, Open, path};
 use crate::process::{self, Exit, Launch};
 use crate::stream::{Io, Stream};
 
@@ -18,6 +18,7 @@ pub fn link(module: &Module) -> Result<InstancePre<Process>> {
     wasi::define(&mut linker)?;
     linker.func_wrap("repro", "identity", identity)?;
     linker.func_wrap("repro", "spawn", spawn)?;
+    linker.func_wrap("repro", "real_path", real_path)?;
     linker.func_wrap("repro", "unsupported", unsupported)?;
     linker.func_wrap("repro", "die", |call: Call, signal: i32| {
         end(call, Exit::Signal(signal & 0x7f))
@@ -58,6 +59,24 @@ fn identity(mut call: Call, buffer: u32, capacity: u32) -> Result<()> {
         ensure!(text.len() <= capacity as usize, "the buffer is too small");
         let buffer = GuestPtr::new((buffer, text.len() as u32));
         Ok(memory.copy_from_slice(text.as_bytes(), buffer)?)
+    })
+}
+
+fn real_path(mut call: Call, buffer: u32, length: u32, capacity: u32) -> Result<i32> {
+    let step = call.data().step.clone();
+    with_memory(&mut call, |memory, _| {
+        let length = length.min(FileSystem::MAX_PATH as u32);
+        let file = memory.to_vec(GuestPtr::<[u8]>::new((buffer, length)))?;
+        let real = {
+            let mut fs = step.fs();
+            let real = fs.canonicalize(&String::from_utf8_lossy(&file));
+            real.map(|real| fs.host.spell(&real) + "\0")
+        };
+        let Some(real) = real.ok().filter(|it| it.len() <= capacity as usize) else {
+            return Ok(-1);
+        };
+        memory.copy_from_slice(real.as_bytes(), GuestPtr::new((buffer, real.len() as u32)))?;
+        Ok(0)
     })
 }
 

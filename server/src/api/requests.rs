@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use axum::http::StatusCode;
 use repro_compare::bisect::Over;
 use repro_compare::diff::DiffOptions;
 use repro_compare::plan::{Conditions, Goal, LayoutChoice, Plan, Search, Spot};
@@ -63,6 +64,8 @@ request! {
         pub bundle: String,
         /// Names, versions such as `22`, or `all`. By default every release.
         toolchains: Option<Names>,
+        /// `linux`, `windows` or both. Each toolchain is taken for each.
+        hosts: Option<Names>,
         /// Layouts' names or whole files, or `all`. By default the bundle's own layout.
         rocm: Option<Names>,
         /// How many times to run each pair, to see whether the test is flaky.
@@ -167,7 +170,13 @@ pub enum Names {
 impl NewRun {
     fn goal(&self) -> Result<Goal, Problem> {
         let layouts = Names::split(&self.rocm).unwrap_or_default();
+        let hosts = Names::split(&self.hosts).unwrap_or_default();
+        let hosts = hosts
+            .iter()
+            .map(|name| name.parse())
+            .collect::<Result<_, String>>();
         Ok(Goal::Run {
+            hosts: hosts.map_err(|cause| Problem::new(StatusCode::UNPROCESSABLE_ENTITY, cause))?,
             toolchains: Names::split(&self.toolchains).unwrap_or(vec![Plan::ALL.to_owned()]),
             layouts: layouts
                 .iter()

@@ -87,6 +87,9 @@ impl Request {
         for (name, list) in [("--tools", &self.tools), ("--targets", &self.targets)] {
             option(if list.is_empty() { "" } else { name }, list.join(","));
         }
+        if !self.variant.host.is_linux() {
+            option("--host", self.variant.host.name().to_lowercase());
+        }
         for (is_set, flag) in [
             (!self.variant.assertions, "--no-assertions"),
             (self.variant.expensive_checks, "--expensive-checks"),

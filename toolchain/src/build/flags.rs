@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use repro_sandbox::Host;
+
 use super::Request;
 use super::workshop::Workshop;
 
-pub const TRIPLE: &str = "x86_64-unknown-linux-gnu";
 pub const OPTIMIZATION: &str = "-O2";
 
 const CODE: &str = "--target=wasm32-wasip1 -msimd128 -mno-bulk-memory -mno-bulk-memory-opt \
@@ -109,10 +110,11 @@ pub fn guest_options(request: &Request) -> impl Iterator<Item = String> {
     let mut cxx = vec![OPTIMIZATION];
     cxx.extend((!variant.assertions).then_some("-DNDEBUG"));
     cxx.extend(lto.then_some(LTO));
+    let triple = Host::Linux.triple();
     let switch = |name: &str, is_on: bool| format!("{name}={}", if is_on { "ON" } else { "OFF" });
     words(GUEST_OPTIONS).chain([
-        format!("LLVM_HOST_TRIPLE={TRIPLE}"),
-        format!("LLVM_DEFAULT_TARGET_TRIPLE={TRIPLE}"),
+        format!("LLVM_HOST_TRIPLE={triple}"),
+        format!("LLVM_DEFAULT_TARGET_TRIPLE={triple}"),
         format!("CMAKE_C_FLAGS_RELEASE={OPTIMIZATION}"),
         format!("CMAKE_CXX_FLAGS_RELEASE={}", cxx.join(" ")),
         switch("CLANG_ENABLE_STATIC_ANALYZER", request.is_complete()),

@@ -20,6 +20,7 @@ mod reuse;
 mod smoke;
 mod source;
 mod tree;
+mod windows;
 mod workshop;
 
 pub use pipeline::check_builder;

@@ -7,13 +7,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use regex::Regex;
+use repro_sandbox::Host;
+use repro_sandbox::fs::path;
 
 use super::compression::Compression;
 use super::flags::{self, text};
 use super::graph::{Compilation, Graph};
 use super::ninja::{Edge, NinjaFile, OUT, compile_line, shell_line};
-use super::precompiled;
 use super::workshop::{GUEST, Workshop};
+use super::{Request, precompiled, windows};
 use crate::link::Inputs;
 use crate::{Error, Result, files};
 
@@ -30,6 +32,7 @@ pub struct Linkage<'a> {
     /// Objects that are linked if something refers to them.
     members: BTreeSet<String>,
     lto: bool,
+    host: Host,
     compression: Option<Compression>,
 }
 
@@ -52,7 +55,7 @@ impl<'a> Linkage<'a> {
     pub fn new(
         graph: &'a Graph,
         tools: Vec<Vec<String>>,
-        lto: bool,
+        request: &Request,
         compression: Option<Compression>,
     ) -> Result<Self> {
         let mut linkage = Self {
@@ -60,7 +63,8 @@ impl<'a> Linkage<'a> {
             tools: Vec::new(),
             units: Vec::new(),
             members: BTreeSet::new(),
-            lto,
+            lto: request.lto,
+            host: request.variant.host,
             compression,
         };
         for names in tools {
@@ -125,11 +129,9 @@ impl<'a> Linkage<'a> {
         let mut ninja = NinjaFile::new();
         let mut first_round = self.add_members(workshop, &mut ninja)?;
         let members = first_round.clone();
-        first_round.extend(
-            self.units
-                .iter()
-                .map(|unit| self.add_unit_steps(workshop, &mut ninja, unit)),
-        );
+        for unit in &self.units {
+            first_round.push(self.add_unit_steps(workshop, &mut ninja, unit)?);
+        }
         ninja.add(Edge {
             output: &format!("{OUT}/compiled"),
             inputs: &first_round,
@@ -150,6 +152,22 @@ impl<'a> Linkage<'a> {
         Ok((workshop.wasm().join(module), inputs))
     }
 
+    /// The folder for what a source compiles to, and its compiler's words.
+    fn for_host(
+        &self,
+        workshop: &Workshop,
+        compilation: &Compilation,
+    ) -> Result<(String, Vec<String>)> {
+        let mut words = compilation.words.clone();
+        if self.host == Host::Windows
+            && let Some(flags) = windows::flags(workshop, &compilation.source)?
+        {
+            words.splice(1..1, flags);
+            return Ok((format!("{OUT}/windows"), words));
+        }
+        Ok((OUT.to_owned(), words))
+    }
+
     fn add_members(&self, workshop: &Workshop, ninja: &mut NinjaFile) -> Result<Vec<String>> {
         let mut groups = BTreeMap::<_, Vec<&Compilation>>::new();
         for compilation in self
@@ -167,18 +185,19 @@ impl<'a> Linkage<'a> {
         }
         let add = |object: &String| {
             let compilation = self.graph.compilation(object);
-            let output = format!("{OUT}/objects/{object}");
-            let mut command = compile_line(&compilation.words, &compilation.source, &output);
+            let (folder, mut words) = self.for_host(workshop, compilation)?;
+            let output = format!("{folder}/objects/{object}");
+            let mut command = compile_line(&words, &compilation.source, &output);
             let mut inputs = vec![compilation.source.clone()];
             let special = flags::SPECIAL_SOURCES
                 .iter()
                 .find(|(end, _)| compilation.source.ends_with(end));
             let header = precompiled::group_of(workshop, compilation)
-                .and_then(|group| headers[group].as_ref());
+                .and_then(|group| headers[group].as_ref())
+                .filter(|_| folder == OUT);
             if let Some(compression) = &self.compression
                 && Compression::is_used_by(&compilation.source)
             {
-                let mut words = compilation.words.clone();
                 words.splice(1..1, compression.flags.clone());
                 command = compile_line(&words, &compilation.source, &output);
             } else if let Some((_, flag)) = special {
@@ -193,26 +212,31 @@ impl<'a> Linkage<'a> {
                 command,
                 lists_headers: true,
             });
-            output
+            Ok(output)
         };
-        Ok(self.members.iter().map(add).collect())
+        self.members.iter().map(add).collect()
     }
 
     /// Adds the steps that merge a unit into one IR file, and returns that file.
-    fn add_unit_steps(&self, workshop: &Workshop, ninja: &mut NinjaFile, unit: &Unit) -> String {
+    fn add_unit_steps(
+        &self,
+        workshop: &Workshop,
+        ninja: &mut NinjaFile,
+        unit: &Unit,
+    ) -> Result<String> {
         let add = |object: &String| {
             let compilation = self.graph.compilation(object);
-            let output = format!("{OUT}/units/{}/{object}.bc", unit.name);
+            let (folder, words) = self.for_host(workshop, compilation)?;
+            let output = format!("{folder}/units/{}/{object}.bc", unit.name);
             ninja.add(Edge {
                 output: &output,
                 inputs: std::slice::from_ref(&compilation.source),
-                command: compile_line(&compilation.words, &compilation.source, &output)
-                    + " -emit-llvm",
+                command: compile_line(&words, &compilation.source, &output) + " -emit-llvm",
                 lists_headers: true,
             });
-            output
+            Ok(output)
         };
-        let inputs: Vec<_> = unit.objects.iter().map(add).collect();
+        let inputs = unit.objects.iter().map(add).collect::<Result<Vec<_>>>()?;
         let output = unit_file(&unit.name, "merged.ll");
         let [link, opt] =
             ["llvm-link", "opt"].map(|name| shell_line(&[workshop.compilers.path(name)]));
@@ -229,7 +253,7 @@ impl<'a> Linkage<'a> {
             ),
             ..Edge::default()
         });
-        output
+        Ok(output)
     }
 
     fn add_link(
@@ -245,27 +269,28 @@ impl<'a> Linkage<'a> {
             format!("-I{OUT}"),
         ];
         c.extend(flags::c(workshop));
+        let mut layer = flags::GUEST_SOURCES.to_vec();
+        layer.extend((self.host == Host::Windows).then_some(windows::C_SOURCE));
         let mut sources = Vec::from_iter(
             ["start.c"]
                 .iter()
-                .chain(&flags::GUEST_SOURCES)
+                .chain(&layer)
                 .map(|name| workshop.guest().join(name)),
         );
         if let Some(compression) = &self.compression {
             sources.extend_from_slice(&compression.sources);
             c.extend_from_slice(&compression.flags);
         }
-        for source in sources {
-            let (source, output) = (
-                text(&source),
-                format!(
-                    "{OUT}/guest/{}.o",
-                    text(source.file_name().unwrap_or_default())
-                ),
-            );
+        let mut sources = Vec::from_iter(sources.iter().map(|source| (c.clone(), text(source))));
+        if self.host == Host::Windows {
+            let members = self.members.iter().map(|it| self.graph.compilation(it));
+            sources.extend(windows::support(workshop, members));
+        }
+        for (words, source) in sources {
+            let output = format!("{OUT}/guest/{}.o", path::file_name(&source));
             ninja.add(Edge {
                 output: &output,
-                command: compile_line(&c, &source, &output),
+                command: compile_line(&words, &source, &output),
                 inputs: &[source],
                 lists_headers: true,
             });
@@ -292,7 +317,7 @@ impl<'a> Linkage<'a> {
         let mut inputs = Inputs {
             objects: in_folder(&objects),
             members: in_folder(&members),
-            wraps: wraps(&flags::GUEST_SOURCES),
+            wraps: wraps(&layer),
         };
         inputs.members.extend(flags::libraries(workshop));
         let mut arguments = inputs.arguments();
@@ -357,7 +382,7 @@ impl<'a> Linkage<'a> {
 /// The functions that have wrappers in these files of `guest/`.
 pub fn wraps(sources: &[&str]) -> BTreeSet<String> {
     let wrapper =
-        Regex::new(r"(?m)(?:int __wrap_|^UNARY\(|^BINARY\()(\w+)").expect("a valid pattern");
+        Regex::new(r"(?m)(?:[ *]__wrap_|^UNARY\(|^BINARY\()(\w+)").expect("a valid pattern");
     (sources
         .iter()
         .filter_map(|name| GUEST.get_file(name)?.contents_utf8()))

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use fs_err as fs;
-use repro_sandbox::Toolchain;
 use repro_sandbox::manifest::{Abi, Manifest, Module};
+use repro_sandbox::{Host, Toolchain};
 
 use super::compression::{Compression, FEATURES};
 use super::graph::Graph;
@@ -71,7 +71,10 @@ impl Store {
         yowasp.fetch(report)?;
         let key = &files::sha256_of_bytes(flags::text(&source.path))[..KEY_LENGTH];
         let lto = if request.lto { "-lto" } else { "" };
-        let folder = (self.home().builds()).join(format!("{key}{}{lto}", request.variant.suffix()));
+        // Hosts share a folder, since few objects differ between them.
+        let (host, mut shared) = (request.variant.host, request.variant);
+        shared.host = Host::Linux;
+        let folder = (self.home().builds()).join(format!("{key}{}{lto}", shared.suffix()));
         let workshop = Workshop::enter(folder, compilers, yowasp.sysroot(), request, report)?;
         Workshop::trim(self.home(), BUILDS_BUDGET)?;
 
@@ -88,7 +91,7 @@ impl Store {
             .is_complete()
             .then(|| Compression::fetch(&workshop, self.home()))
             .transpose()?;
-        let linkage = Linkage::new(&graph, tools.clone(), request.lto, compression)?;
+        let linkage = Linkage::new(&graph, tools.clone(), request, compression)?;
         let has_clang = tools.iter().any(|names| names[0] == "clang");
         generate(&workshop, &graph, &linkage, has_clang)?;
         let (module, inputs) = linkage.build(&workshop)?;
@@ -115,7 +118,8 @@ impl Store {
             companions: Vec::new(),
             tools: Vec::from_iter(tools.into_iter().flatten().collect::<BTreeSet<_>>()),
             targets,
-            default_triple: flags::TRIPLE.to_owned(),
+            default_triple: host.triple().to_owned(),
+            host,
             assertions: request.variant.assertions,
             expensive_checks: request.variant.expensive_checks,
             reverse_iteration: request.variant.reverse_iteration,

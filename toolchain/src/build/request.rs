@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use repro_sandbox::Cancel;
 use repro_sandbox::manifest::Manifest;
+use repro_sandbox::{Cancel, Host};
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -43,6 +43,7 @@ pub struct Variant {
     pub assertions: bool,
     pub expensive_checks: bool,
     pub reverse_iteration: bool,
+    pub host: Host,
 }
 
 impl Request {
@@ -74,6 +75,7 @@ impl Default for Variant {
             assertions: true,
             expensive_checks: false,
             reverse_iteration: false,
+            host: Host::Linux,
         }
     }
 }
@@ -84,6 +86,7 @@ impl Variant {
             assertions: manifest.assertions,
             expensive_checks: manifest.expensive_checks,
             reverse_iteration: manifest.reverse_iteration,
+            host: manifest.host,
         }
     }
 
@@ -93,6 +96,7 @@ impl Variant {
             (!self.assertions, "-noassert"),
             (self.expensive_checks, "-expensive"),
             (self.reverse_iteration, "-reverse"),
+            (true, self.host.toolchain_suffix()),
         ];
         words
             .iter()

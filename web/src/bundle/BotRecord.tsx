@@ -1,7 +1,7 @@
 import { changed, Link } from "../address";
 import type { Bot, Outcome } from "../api/types";
 import { StatusMark } from "../ui/Status";
-import { cellOf, labelOf } from "./cells";
+import { cellOf, labelOf, onWindows } from "./cells";
 
 /** What the bot saw, and how the chosen cell compares with it. */
 export function BotRecord({ bot, outcome }: { bot: Bot; outcome?: Outcome }) {
@@ -37,7 +37,7 @@ export function BotRecord({ bot, outcome }: { bot: Bot; outcome?: Outcome }) {
         <ul class="quiet">
           {reproduction.differences.map((difference) => (
             <li key={difference} class="sentence">
-              <Difference text={difference} />
+              <Difference text={difference} toolchain={outcome.toolchain} />
             </li>
           ))}
         </ul>
@@ -59,12 +59,17 @@ const KEYS: Record<string, string> = {
   "bot-paths": "paths",
 };
 
-function Difference({ text }: { text: string }) {
+function Difference({ text, toolchain }: { text: string; toolchain: string }) {
   const [, fact = text, option = "", value] = /^(.*); try --(\S+)(?: (\S+))?$/.exec(text) ?? [];
   const key = KEYS[option];
   return (
     <>
       {fact}.{" "}
+      {option === "host" && (
+        <Link href={changed({ t: `${toolchain},${onWindows(toolchain)}`, cell: undefined })}>
+          Run it on Windows too
+        </Link>
+      )}
       {key && (
         <Link href={changed({ [key]: value ?? "1", cell: undefined })}>
           Run it with {value ?? "the bot's paths"}

@@ -8,6 +8,7 @@ import {
   keyOf,
   labelOf,
   NO_ROCM,
+  onWindows,
   outcomeAt,
   versionOf,
 } from "./cells";
@@ -32,7 +33,9 @@ export function Grid({ toolchains, layouts, offers, run, chosen, children }: Pro
     run.matrix?.groups.find((group) => group.runs.includes(run.outcomes.indexOf(outcome)));
 
   const heading = (toolchain: string) => {
-    const offer = offers.toolchains.find((it) => it.name === toolchain);
+    const offer =
+      offers.toolchains.find((it) => it.name === toolchain) ??
+      run.outcomes.find((it) => it.toolchain === toolchain);
     return (
       <>
         {versionOf(toolchain)} <small class="quiet">{offer && describeToolchain(offer)}</small>
@@ -43,6 +46,13 @@ export function Grid({ toolchains, layouts, offers, run, chosen, children }: Pro
   const isTurned = toolchains.length > MOST_COLUMNS && toolchains.length > layouts.length;
   const [rows, columns] = isTurned ? [toolchains, layouts] : [layouts, toolchains];
   const hasRowHeadings = hasRocm || isTurned;
+
+  // A Windows pack that nobody has built can be chosen too, and its cell says how to build it.
+  const newest = offers.toolchains.filter((it) => it.release).slice(-1);
+  const choices = new Set([
+    ...offers.toolchains.map((it) => it.name),
+    ...newest.map((it) => onWindows(it.name)),
+  ]);
 
   const content = (cell: Cell) => {
     const outcome = outcomeAt(run.outcomes, cell);
@@ -109,7 +119,7 @@ export function Grid({ toolchains, layouts, offers, run, chosen, children }: Pro
       <details>
         <summary class="quiet">Choose toolchains and ROCm layouts, the triple and repeats</summary>
 
-        <Choice legend="Toolchains" name="t" all={offers.toolchains} chosen={toolchains} />
+        <Choice legend="Toolchains" name="t" all={[...choices].map((name) => ({ name }))} chosen={toolchains} />
         <Choice legend="ROCm layouts" name="rocm" all={offers.layouts} chosen={layouts} />
         {children}
       </details>

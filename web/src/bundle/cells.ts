@@ -43,8 +43,13 @@ export function versionOf(toolchain: string): string {
   return toolchain.replace(/^llvm-/, "");
 }
 
-export function describeToolchain({ kind, assertions }: Toolchain): string {
-  return kind + (assertions ? "" : ", no assertions");
+/** The name of the pack that is `toolchain` in an imitation of Windows. */
+export function onWindows(toolchain: string): string {
+  return `${toolchain.replace(/-windows$/, "")}-windows`;
+}
+
+export function describeToolchain({ kind, assertions }: Pick<Toolchain, "kind" | "assertions">) {
+  return kind.replace("windows-pack", "pack, imitated Windows") + (assertions ? "" : ", no assertions");
 }
 
 export function labelOf({ toolchain, rocm }: Cell): string {

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use repro_sandbox::Limits;
 use repro_sandbox::rocm::{Layout, LayoutError};
+use repro_sandbox::{Host, Limits};
 use serde::{Deserialize, Serialize};
 
 use crate::bisect::Over;
@@ -23,6 +23,8 @@ pub enum Goal {
     /// Each toolchain on each layout. By default the newest, on the test's own.
     Run {
         toolchains: Vec<String>,
+        /// Each toolchain is taken for each of these, or with none as it is.
+        hosts: Vec<Host>,
         layouts: Vec<LayoutChoice>,
         /// How many times to run each pair, if not once.
         repeat: Option<u32>,

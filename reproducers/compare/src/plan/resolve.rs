@@ -27,12 +27,13 @@ impl Plan {
         let work = match self.goal {
             Goal::Run {
                 toolchains,
+                hosts,
                 layouts,
                 repeat,
                 brief,
             } => {
-                let (toolchains, layouts) =
-                    (pins(&store.resolve_many(&toolchains)?), expand(layouts)?);
+                let toolchains = store.on_hosts(store.resolve_many(&toolchains)?, &hosts)?;
+                let (toolchains, layouts) = (pins(&toolchains), expand(layouts)?);
                 let cells = toolchains.len() * layouts.len();
                 PlanError::unless(
                     cells <= MAX_CELLS,

@@ -61,6 +61,7 @@ impl Bundle {
         };
         let script_for = |targets: Vec<String>| {
             let build = Build {
+                host: repro_sandbox::Host::Linux,
                 prefix: variable("bin") + "/..",
                 major: variable("major"),
                 resource_folder: variable("resources"),

@@ -1,12 +1,13 @@
 //! Traces a failed check back to the source tree.
 
 use repro_model::{Outcome, SourceLine};
+use repro_sandbox::Host;
 use repro_sandbox::fs::path;
 
 use crate::Test;
 
 /// `mount` is where the source tree was in the sandbox.
-pub fn trace(outcome: &mut Outcome, test: &Test, mount: &str) {
+pub fn trace(outcome: &mut Outcome, test: &Test, mount: &str, host: Host) {
     let Outcome {
         signature: Some(signature),
         steps,
@@ -18,6 +19,9 @@ pub fn trace(outcome: &mut Outcome, test: &Test, mount: &str) {
     let Some(check) = &mut signature.check else {
         return;
     };
+    for file in [&mut check.path].into_iter().chain(&mut check.input_path) {
+        *file = host.read(file).into_owned();
+    }
     let in_source = |file: &str, line| {
         let was_written = steps
             .iter()

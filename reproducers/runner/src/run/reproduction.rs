@@ -151,6 +151,9 @@ fn differences(
         .filter(|(_, usual)| usual != triple)
     {
         let advice = match toolchain.can(Ability::OtherDefaultTriple) {
+            _ if bot.is_on_windows() && toolchain.host.is_linux() => {
+                "; try --host windows".to_owned()
+            }
             true => format!("; try --default-triple {usual}"),
             false => String::new(),
         };

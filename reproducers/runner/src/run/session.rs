@@ -8,7 +8,7 @@ use repro_lit::{Build, RunLine, Script, Skip};
 use repro_model::{Lacks, LayoutPin, Outcome, Status, Suite, ToolchainKind};
 use repro_sandbox::fs::{FileSystem, Node, Observations, path};
 use repro_sandbox::{
-    Ability, Description, Halt, Kind, Setup, Shell, Toolchain, ToolchainError, Unsupported,
+    Ability, Description, Halt, Host, Kind, Setup, Shell, Toolchain, ToolchainError, Unsupported,
     parts_for,
 };
 
@@ -67,9 +67,12 @@ impl<'a> Session<'a> {
         });
         let mut parts = BTreeSet::new();
         if let Ok(script) = &mut script {
-            script.excluded = script
-                .excluded
-                .take()
+            let absence = description.is_absent().then(|| Skip {
+                reason: toolchain.absence(),
+                lacks: Lacks::default(),
+            });
+            script.excluded = absence
+                .or(script.excluded.take())
                 .or_else(|| refuse_triple(description, options));
             if script.excluded.is_none() && description.kind == Kind::Native {
                 parts = parts_for(script.lines.iter().map(|line| line.command.as_str()));
@@ -270,7 +273,8 @@ impl<'a> Session<'a> {
             notes: self.notes.clone(),
             ..Outcome::new(toolchain, status, reason, steps)
         };
-        places::trace(&mut outcome, self.test, &self.options.mounts.source);
+        let host = self.toolchain.description().host;
+        places::trace(&mut outcome, self.test, &self.options.mounts.source, host);
         outcome.shorten(repro_model::budget::per_outcome(self.options.capture));
         Ok(outcome)
     }
@@ -335,6 +339,7 @@ impl<'a> Session<'a> {
 /// The kind as outcomes name it.
 pub fn kind_of(toolchain: &Description) -> ToolchainKind {
     match toolchain.kind {
+        Kind::Pack if toolchain.host == Host::Windows => ToolchainKind::WindowsPack,
         Kind::Pack => ToolchainKind::Pack,
         Kind::Native => ToolchainKind::Native,
     }

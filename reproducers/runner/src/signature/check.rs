@@ -1,7 +1,6 @@
 //! Reads FileCheck's report.
 
 use repro_model::{FailedCheck, FailureKind};
-use repro_sandbox::fs::path;
 
 use super::{Cause, shorten};
 
@@ -50,7 +49,7 @@ fn read_report(report: &str) -> Option<Cause> {
             note.message.contains(pointer).then_some((note, pair[1]))
         })
     });
-    let file = path::file_name(error.file);
+    let file = error.file.rsplit(['/', '\\']).next().unwrap_or_default();
     let place = match file {
         "command line" => "an implicit check".to_owned(),
         _ => format!("the check at line {}", error.line),

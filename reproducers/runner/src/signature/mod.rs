@@ -6,6 +6,7 @@ mod crash;
 mod tests;
 
 use repro_model::{CrashReport, FailedCheck, FailureKind, Signature, short_hash};
+use repro_sandbox::Host;
 use repro_sandbox::fs::path;
 use repro_sandbox::{Exit, Ran, Stage};
 
@@ -42,8 +43,9 @@ pub fn of(line: u32, ran: &Ran) -> Option<Signature> {
     if stage.piped.is_some() {
         outputs[0] = check::before_report(outputs[0]);
     }
-    let program = path::file_name(stage.words.first().map_or("", String::as_str));
-    let mut signature = read(line, program, stage.exit, &outputs);
+    // The same failure has one signature on either host.
+    let program = Host::Windows.program_name(stage.words.first().map_or("", String::as_str));
+    let mut signature = read(line, &program, stage.exit, &outputs);
     if let Some(check) = &mut signature.check {
         let whole = |file: &str| path::normalize(&path::join(&stage.folder, file));
         let named = check.input_path.take().filter(|file| file != "<stdin>");

@@ -28,7 +28,9 @@ fn every_example_has_its_expected_outcomes() {
     };
     let names: std::collections::BTreeSet<_> =
         expectations().map(|(_, it)| &it.toolchain).collect();
-    for toolchain in names.into_iter().map(|name| repro_testkit::toolchain(name)) {
+    // The tests of the Windows host have the others.
+    let names = names.into_iter().filter(|name| !name.ends_with("-windows"));
+    for toolchain in names.map(|name| repro_testkit::toolchain(name)) {
         for (example, expected) in
             expectations().filter(|(_, it)| it.toolchain == toolchain.description().name)
         {

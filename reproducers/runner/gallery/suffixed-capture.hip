@@ -1,0 +1,9 @@
+// A hasty cure for exact-capture. It asks for a suffix, and Linux has none.
+
+// RUN: %clang -### --target=x86_64-linux-gnu --no-offload-new-driver \
+// RUN:   --offload-arch=gfx803 --offload-arch=gfx900 -nogpuinc -nogpulib \
+// RUN:   -c %s 2>&1 \
+// RUN:   | FileCheck --dump-input=never %s
+
+// CHECK: [[LLD: ".*lld[.a-z]+"]] "-flavor"
+// CHECK: [[LLD]] "-flavor"
