@@ -11,4 +11,5 @@ mod service;
 mod support;
 mod toolchain;
 mod triage;
+mod windows;
 mod writing;

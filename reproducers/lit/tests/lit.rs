@@ -3,10 +3,16 @@
 use proptest::prelude::*;
 use repro_lit::{Build, Directive, Directives, Script};
 use repro_model::{Mounts, Suite};
+use repro_sandbox::Host;
 
 fn read(text: &str, config: &str) -> Result<Script, String> {
+    read_on(Host::Linux, text, config)
+}
+
+fn read_on(host: Host, text: &str, config: &str) -> Result<Script, String> {
     let mut read = |file: &str| Some(if file == "t.ll" { text } else { config }.to_owned().into());
     let build = Build {
+        host,
         prefix: "/llvm".into(),
         major: "22".into(),
         resource_folder: "/llvm/lib/clang/22".into(),
@@ -49,6 +55,27 @@ fn script(text: &str, config: &str) -> String {
 #[track_caller]
 fn check(text: &str, expected: &str) {
     assert_eq!(script(text, ""), expected);
+}
+
+#[test]
+fn windows_has_its_own_features_paths_and_backslashes() {
+    let words = |line: &str| {
+        let script = read_on(Host::Windows, &format!("RUN: {line}"), "").unwrap();
+        let list = repro_sandbox::shell::parse(&script.lines[0].command).unwrap();
+        let words = list.commands().flat_map(|it| &it.words);
+        Vec::from_iter(words.map(|it| it.text.as_str())).join(" ")
+    };
+    for (line, wanted) in [
+        ("%clang %s %/s %:s", r"C:\llvm\bin\clang.exe C:\src\t.ll C:/src/t.ll C/src/t.ll"),
+        (r"echo a\b '%S%{pathsep}%{fs-src-root}' opt", r"echo a\b C:\src;C:\ C:\llvm\bin\opt.exe"),
+        ("echo %errc_ENOENT %pluginext", "echo no such file or directory .dll"),
+        ("echo %if system-windows && !system-linux && !shell %{yes%}", "echo yes"),
+    ] {
+        assert_eq!(words(line), wanted);
+    }
+    let config = "config.unsupported = sys.platform == 'win32' and platform.system() == 'Windows'";
+    let is_excluded = |host| read_on(host, "RUN: a", config).unwrap().excluded.is_some();
+    assert_eq!([Host::Linux, Host::Windows].map(is_excluded), [false, true]);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use axum::extract::{Path, State};
 use axum::{Extension, Json};
 use repro_model::ToolchainKind;
+use repro_sandbox::Host;
 use repro_runner::gallery::{self, Example};
 use repro_sandbox::rocm::Layout;
 use serde::Serialize;
@@ -60,6 +61,8 @@ pub struct GalleryEntry {
     rocm: Option<String>,
     /// A public report of this kind of failure.
     report: Option<String>,
+    /// The toolchains to run it on, if not every release: an example of a story takes both hosts.
+    toolchains: Option<String>,
     bundle: BundleLink,
 }
 
@@ -130,7 +133,8 @@ pub async fn list_examples(
     State(app): State<App>,
     Extension(base_url): Extension<BaseUrl>,
 ) -> Result<Json<Gallery>, Problem> {
-    let mut examples = Vec::new();
+    let (mut examples, newest) = (Vec::new(), app.catalog.snapshot().await?.newest().ok());
+    let both_hosts = newest.map(|it| format!("{0},{0}{1}", it.name, Host::Windows.toolchain_suffix()));
     for example in gallery::examples() {
         let bundle = example.bundle();
         let id = bundle.id();
@@ -142,6 +146,7 @@ pub async fn list_examples(
             title,
             rocm,
             report,
+            story,
             ..
         } = example.clone();
         examples.push(GalleryEntry {
@@ -149,6 +154,7 @@ pub async fn list_examples(
             title,
             rocm,
             report,
+            toolchains: story.and(both_hosts.clone()),
             bundle: BundleLink::new(&base_url, id),
         });
     }

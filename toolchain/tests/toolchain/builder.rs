@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use repro_sandbox::manifest::Manifest;
-use repro_sandbox::{Setup, Shell, Toolchain};
+use repro_sandbox::{Host, Setup, Shell, Toolchain};
 use repro_toolchain::{Amount, Error, Home, Origin, Request, Result, Store};
 use tempfile::TempDir;
 
@@ -300,4 +300,42 @@ fn cleaning_removes_only_native_code_that_this_release_cannot_use() {
     fs::create_dir(&stale).unwrap();
     project.store.clean().unwrap();
     assert_eq!((stale.exists(), entries()), (false, current));
+}
+
+#[test]
+#[ignore = "needs clang 22, CMake and ninja"]
+fn a_windows_pack_has_its_paths_names_and_line_ends_and_shares_the_objects() {
+    let project = Project::new();
+    project.write(
+        "one.cpp",
+        r#"#include <stdlib.h>
+        #include <string>
+        #include <unistd.h>
+        int main(int count, char **arguments) {
+          const char *real = realpath(arguments[count - 1], nullptr);
+          std::string line = std::string(arguments[0]) + " " + (real ? real : "absent") + "\n";
+          write(1, line.data(), line.size());
+        }"#,
+    );
+    let linux = project.build_folder().unwrap().0;
+    let mut request = Request::new(Origin::Path(project.source()));
+    request.variant.host = Host::Windows;
+    let (windows, steps) = project.build_as(request).unwrap();
+    assert!(windows.name == format!("{}-windows", linux.name) && steps <= 3, "{steps}");
+
+    let run = |pack: &Manifest| {
+        let toolchain = project.store.open(&pack.description()).unwrap();
+        let mut shell = Shell::new(Setup {
+            toolchain: Some(Arc::new(toolchain)),
+            ..Setup::default()
+        });
+        let line = r"mkdir /tmp/Dir && cd /tmp && touch Dir/File && one 'c:\TMP\none\..\dir/file'";
+        shell.run(line, 0, Duration::from_secs(60)).stdout
+    };
+    assert_eq!(run(&linux), "/llvm/bin/one absent\n");
+    assert_eq!(run(&windows), "C:\\llvm\\bin\\one.exe C:\\tmp\\Dir\\File\r\n");
+
+    let resolve = |spec: &str| project.store.resolve(Some(spec)).unwrap();
+    assert_eq!(resolve("30-windows").name, windows.name);
+    assert_eq!(resolve("30").name, linux.name);
 }

@@ -145,9 +145,9 @@ function Examples() {
       <h2 id="examples">Examples</h2>
       <Problem of={gallery} />
       <ul class="examples">
-        {gallery.value?.examples.map(({ name, title, rocm, bundle }) => (
+        {gallery.value?.examples.map(({ name, title, rocm, toolchains, bundle }) => (
           <li key={name}>
-            <Link href={`/b/${bundle.id}`} class="card">
+            <Link href={`/b/${bundle.id}${toolchains ? `?t=${toolchains}` : ""}`} class="card">
               <span>
                 {title.split("`").map((part, at) => (at % 2 ? <code key={at}>{part}</code> : part))}
               </span>
