@@ -66,10 +66,22 @@ fn windows_has_its_own_features_paths_and_backslashes() {
         Vec::from_iter(words.map(|it| it.text.as_str())).join(" ")
     };
     for (line, wanted) in [
-        ("%clang %s %/s %:s", r"C:\llvm\bin\clang.exe C:\src\t.ll C:/src/t.ll C/src/t.ll"),
-        (r"echo a\b '%S%{pathsep}%{fs-src-root}' opt", r"echo a\b C:\src;C:\ C:\llvm\bin\opt.exe"),
-        ("echo %errc_ENOENT %pluginext", "echo no such file or directory .dll"),
-        ("echo %if system-windows && !system-linux && !shell %{yes%}", "echo yes"),
+        (
+            "%clang %s %/s %:s",
+            r"C:\llvm\bin\clang.exe C:\src\t.ll C:/src/t.ll C/src/t.ll",
+        ),
+        (
+            r"echo a\b '%S%{pathsep}%{fs-src-root}' opt",
+            r"echo a\b C:\src;C:\ C:\llvm\bin\opt.exe",
+        ),
+        (
+            "echo %errc_ENOENT %pluginext",
+            "echo no such file or directory .dll",
+        ),
+        (
+            "echo %if system-windows && !system-linux && !shell %{yes%}",
+            "echo yes",
+        ),
     ] {
         assert_eq!(words(line), wanted);
     }

@@ -3,8 +3,8 @@
 use axum::extract::{Path, State};
 use axum::{Extension, Json};
 use repro_model::ToolchainKind;
-use repro_sandbox::Host;
 use repro_runner::gallery::{self, Example};
+use repro_sandbox::Host;
 use repro_sandbox::rocm::Layout;
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -134,7 +134,8 @@ pub async fn list_examples(
     Extension(base_url): Extension<BaseUrl>,
 ) -> Result<Json<Gallery>, Problem> {
     let (mut examples, newest) = (Vec::new(), app.catalog.snapshot().await?.newest().ok());
-    let both_hosts = newest.map(|it| format!("{0},{0}{1}", it.name, Host::Windows.toolchain_suffix()));
+    let both_hosts =
+        newest.map(|it| format!("{0},{0}{1}", it.name, Host::Windows.toolchain_suffix()));
     for example in gallery::examples() {
         let bundle = example.bundle();
         let id = bundle.id();

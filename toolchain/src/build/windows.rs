@@ -82,17 +82,19 @@ pub fn support<'a>(
 
 /// Reads a source's headers first, so that only its own text sees `_WIN32`.
 fn prelude(source: &str) -> String {
+    // These can be read only once, or only where they stand.
+    let is_guarded = |line: &str| {
+        !["Config/config.h", ".inc", ".def"]
+            .iter()
+            .any(|it| line.contains(it))
+    };
     let (mut prelude, mut depth) = (String::new(), 0);
     for line in source.lines() {
         if line.starts_with("#if") {
             depth += 1;
         } else if line.starts_with("#endif") {
             depth -= 1;
-        } else if depth == 0
-            && line.starts_with("#include")
-            && !line.contains(".inc")
-            && !line.contains(".def")
-        {
+        } else if depth == 0 && line.starts_with("#include") && is_guarded(line) {
             prelude.extend([line, "\n"]);
         }
     }

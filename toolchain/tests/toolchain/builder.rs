@@ -321,7 +321,10 @@ fn a_windows_pack_has_its_paths_names_and_line_ends_and_shares_the_objects() {
     let mut request = Request::new(Origin::Path(project.source()));
     request.variant.host = Host::Windows;
     let (windows, steps) = project.build_as(request).unwrap();
-    assert!(windows.name == format!("{}-windows", linux.name) && steps <= 3, "{steps}");
+    assert!(
+        windows.name == format!("{}-windows", linux.name) && steps <= 3,
+        "{steps}"
+    );
 
     let run = |pack: &Manifest| {
         let toolchain = project.store.open(&pack.description()).unwrap();
@@ -333,7 +336,10 @@ fn a_windows_pack_has_its_paths_names_and_line_ends_and_shares_the_objects() {
         shell.run(line, 0, Duration::from_secs(60)).stdout
     };
     assert_eq!(run(&linux), "/llvm/bin/one absent\n");
-    assert_eq!(run(&windows), "C:\\llvm\\bin\\one.exe C:\\tmp\\Dir\\File\r\n");
+    assert_eq!(
+        run(&windows),
+        "C:\\llvm\\bin\\one.exe C:\\tmp\\Dir\\File\r\n"
+    );
 
     let resolve = |spec: &str| project.store.resolve(Some(spec)).unwrap();
     assert_eq!(resolve("30-windows").name, windows.name);
