@@ -118,6 +118,7 @@ pub fn is_ordinary(environment: &Environment) -> bool {
                 | "PWD"
                 | "TMPDIR"
                 | "TMP"
+                | "VCToolsInstallDir"
                 | "CLANG_NO_DEFAULT_CONFIG"
                 | "LD_LIBRARY_PATH"
                 | "LLD_IN_TEST"

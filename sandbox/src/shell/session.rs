@@ -106,7 +106,11 @@ impl Shell {
         }
         tree.insert("/", Node::Folder(setup.tree));
         let mut environment = vec![("PATH", search_path), ("HOME", host.spell("/home/user"))];
-        environment.extend((host == Host::Windows).then(|| ("TMP", host.spell("/tmp"))));
+        if host == Host::Windows {
+            // Bots work in Visual Studio's prompt, and clang warns where it finds none.
+            let folders = [("TMP", "/tmp"), ("VCToolsInstallDir", "/VC")];
+            environment.extend(folders.map(|(name, folder)| (name, host.spell(folder))));
+        }
         let mut fs = FileSystem::new(tree, setup.limits.files);
         fs.host = host;
         Self {
