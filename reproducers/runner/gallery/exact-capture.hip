@@ -1,8 +1,9 @@
-// The linker is lld.exe on Windows, which this pattern does not allow for.
+// With no lld beside it, clang takes the one on PATH. That is lld.exe on Windows,
+// which this pattern does not allow for.
 
 // RUN: %clang -### --target=x86_64-linux-gnu --no-offload-new-driver \
 // RUN:   --offload-arch=gfx803 --offload-arch=gfx900 -nogpuinc -nogpulib \
-// RUN:   -c %s 2>&1 \
+// RUN:   -ccc-install-dir %S -c %s 2>&1 \
 // RUN:   | FileCheck --dump-input=never %s
 
 // CHECK: [[LLD: ".*lld"]] "-flavor"

@@ -104,6 +104,14 @@ impl Shell {
             mounted = Some(toolchain.mount(&mut tree, &setup.tree, prefix, &setup.parts));
             search_path = host.list([&*format!("{prefix}/bin"), &search_path]);
         }
+        if host == Host::Windows {
+            // clang finds these on many a bot, and then names them with `.exe`. None can be run.
+            for name in ["as", "gcc", "ld", "link"] {
+                let stand_in = Node::executable(format!("#!{name}"));
+                tree.insert(&format!("/mingw/bin/{name}.exe"), stand_in);
+            }
+            search_path += r";C:\mingw\bin";
+        }
         tree.insert("/", Node::Folder(setup.tree));
         let mut environment = vec![("PATH", search_path), ("HOME", host.spell("/home/user"))];
         if host == Host::Windows {
