@@ -7,18 +7,19 @@ use regex::Regex;
 
 type Rules = LazyLock<Vec<(Regex, &'static str)>>;
 
-/// Folds version strings, temporary names, addresses and the line numbers of LLVM's own sources.
+/// Folds line ends, version strings, temporary names, addresses and the line numbers of LLVM's own sources.
 /// Every line keeps its number.
 pub fn noise(text: &str) -> Cow<'_, str> {
     static RULES: Rules = LazyLock::new(|| {
         compile(&[
+            (r"\r\n", "\n"),
             (
                 r"((?:clang|LLVM|llvm|LLD) (?:version )?|LLVM)[0-9]+\.[0-9]+\.[0-9]+[a-z0-9]*(?: \([!-'*-~]+ [0-9a-f]{40}\))?",
                 "${1}<version>",
             ),
             (r"(/clang[/-])[0-9]+(?:\.[0-9]+)*", "${1}<version>"),
             (
-                r"(/tmp/[!#-&(-+\--~]*?-)[0-9a-f]{6}(?:[0-9a-f]{2})?(?-u:\b)",
+                r"([/\\]tmp[/\\][!#-&(-+\--~]*?-)[0-9a-f]{6}(?:[0-9a-f]{2})?(?-u:\b)",
                 "${1}<temporary>",
             ),
             (r"(-cuid=|__hip_cuid_)[0-9a-f]{12,16}", "${1}<id>"),
@@ -39,6 +40,10 @@ pub fn message(text: &str) -> String {
             (
                 r#"(^|[ '"`=(),:\]}])(?:\.{0,2}/[!#-&*+\-.0-9;-~]*)*/([A-Za-z0-9_.<])"#,
                 "${1}${2}",
+            ),
+            (
+                r"C:(?:[/\\]+[!#-&*+\-.0-9;-\[\]-~]+)*[/\\]+|\.exe(:)",
+                "${1}",
             ),
             (r"0x[0-9a-f]{6,}", "<address>"),
         ])

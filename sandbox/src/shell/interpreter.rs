@@ -29,7 +29,7 @@ pub struct Interpreter<'a> {
 /// One command of a pipeline.
 #[derive(Clone, Debug)]
 pub struct Stage {
-    /// The program and its arguments, without a leading `env` or `not`.
+    /// The program and its arguments, without a leading `env` or `not`. The program is named as on Linux.
     pub words: Vec<String>,
     /// How the program itself ended, before any `not`.
     pub exit: Exit,
@@ -140,7 +140,7 @@ impl<'a> Interpreter<'a> {
                 .expand_all(&command.words)
                 .map(|words| self.unwrap(words));
             let prepared = unwrapped.and_then(|words| Ok((words, self.redirect(command, &io)?)));
-            let (words, own_exit, result) = match prepared {
+            let (mut words, own_exit, result) = match prepared {
                 Ok((command, io)) => {
                     let own_exit = self.run_command(&command, io)?;
                     let result = command.negate(own_exit);
@@ -153,6 +153,13 @@ impl<'a> Interpreter<'a> {
                 }
             };
             self.step.check()?;
+            if let Some(program) = words.first_mut() {
+                let file = self.host.read(program);
+                *program = file
+                    .strip_suffix(self.host.program_suffix())
+                    .unwrap_or(&file)
+                    .to_owned();
+            }
             // A stage's words are kept, so they count as output.
             self.step.admit_output(words.iter().map(String::len).sum());
             let piped = pipe.map(|pipe| pipe.read_to_end().unwrap_or_default());

@@ -168,11 +168,13 @@ impl<'a> Session<'a> {
             .lines
             .iter()
             .map(|line| line.command.clone());
+        let host = self.toolchain.description().host;
         let triple = self
             .options
             .default_triple
-            .iter()
-            .map(|it| format!("-target {it}"));
+            .as_deref()
+            .unwrap_or(host.triple());
+        let triple = [format!("-target {triple}")];
         let commands = Vec::from_iter(lines.chain(triple)).join("\n");
         let mut headers = self.headers.clone();
         match headers.add(

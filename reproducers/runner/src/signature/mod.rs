@@ -6,7 +6,6 @@ mod crash;
 mod tests;
 
 use repro_model::{CrashReport, FailedCheck, FailureKind, Signature, short_hash};
-use repro_sandbox::Host;
 use repro_sandbox::fs::path;
 use repro_sandbox::{Exit, Ran, Stage};
 
@@ -37,15 +36,16 @@ pub fn of(line: u32, ran: &Ran) -> Option<Signature> {
     let files = ran.files.iter().map(|(_, content)| content);
     let streams = [&ran.stderr].into_iter().chain(&stage.piped);
     let outputs = streams.chain([&ran.stdout]).chain(files);
-    let outputs = Vec::from_iter(outputs.map(|bytes| String::from_utf8_lossy(bytes)));
+    // The same failure has one signature on either host.
+    let outputs =
+        Vec::from_iter(outputs.map(|bytes| String::from_utf8_lossy(bytes).replace("\r\n", "\n")));
     let mut outputs = Vec::from_iter(outputs.iter().map(|text| &**text));
     // What the later commands said of their broken input is a consequence, not the cause.
     if stage.piped.is_some() {
         outputs[0] = check::before_report(outputs[0]);
     }
-    // The same failure has one signature on either host.
-    let program = Host::Windows.program_name(stage.words.first().map_or("", String::as_str));
-    let mut signature = read(line, &program, stage.exit, &outputs);
+    let program = path::file_name(stage.words.first().map_or("", String::as_str));
+    let mut signature = read(line, program, stage.exit, &outputs);
     if let Some(check) = &mut signature.check {
         let whole = |file: &str| path::normalize(&path::join(&stage.folder, file));
         let named = check.input_path.take().filter(|file| file != "<stdin>");
