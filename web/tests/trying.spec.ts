@@ -5,7 +5,7 @@ import { createServer, request as forward } from "node:http";
 import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { expect } from "@playwright/test";
-import { copied, editor, paste, replaceText, store, test, verdict, view } from "./helpers";
+import { cell, copied, editor, paste, replaceText, store, test, verdict, view } from "./helpers";
 import { SUM } from "./samples";
 
 const running: ChildProcess[] = [];
@@ -75,6 +75,20 @@ test("a test is reduced, and repeats are a control", async ({ page, request }) =
   await page.getByRole("link", { name: "Open the reduced test" }).click();
   await expect(editor(page)).toContainText("__debug crash");
   await expect(editor(page)).not.toContainText("bystander");
+});
+
+test("Windows is a column, which says how to get its pack", async ({ page, request }) => {
+  const path = await store(request, { text: SUM });
+  await page.goto(path);
+  await page.getByText("Choose toolchains").click();
+  await page.getByLabel(/-windows$/).click();
+  await expect(page.getByRole("table")).toContainText("imitated Windows");
+  await cell(page, "-windows").click();
+  await expect(page.getByRole("main")).toContainText("--host windows");
+
+  const data = { bundle: path.slice(3), toolchains: "22", hosts: "linux,windows" };
+  const { result } = await (await request.post("/api/v1/runs?wait=60", { data })).json();
+  expect(result.verdict).toMatch(/^fails on .* cannot run on .*-windows$/);
 });
 
 test("a triage has a page and a comment", async ({ page }) => {

@@ -119,7 +119,12 @@ export function Grid({ toolchains, layouts, offers, run, chosen, children }: Pro
       <details>
         <summary class="quiet">Choose toolchains and ROCm layouts, the triple and repeats</summary>
 
-        <Choice legend="Toolchains" name="t" all={[...choices].map((name) => ({ name }))} chosen={toolchains} />
+        <Choice
+          legend="Toolchains"
+          name="t"
+          all={[...choices].map((name) => ({ name }))}
+          chosen={toolchains}
+        />
         <Choice legend="ROCm layouts" name="rocm" all={offers.layouts} chosen={layouts} />
         {children}
       </details>

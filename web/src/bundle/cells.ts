@@ -49,7 +49,9 @@ export function onWindows(toolchain: string): string {
 }
 
 export function describeToolchain({ kind, assertions }: Pick<Toolchain, "kind" | "assertions">) {
-  return kind.replace("windows-pack", "pack, imitated Windows") + (assertions ? "" : ", no assertions");
+  return (
+    kind.replace("windows-pack", "pack, imitated Windows") + (assertions ? "" : ", no assertions")
+  );
 }
 
 export function labelOf({ toolchain, rocm }: Cell): string {
