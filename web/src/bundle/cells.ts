@@ -48,7 +48,7 @@ export function onWindows(toolchain: string): string {
   return `${toolchain.replace(/-windows$/, "")}-windows`;
 }
 
-export function describeToolchain({ kind, assertions }: Pick<Toolchain, "kind" | "assertions">) {
+export function describeToolchain({ kind = "pack", assertions = true }: Partial<Toolchain>) {
   return (
     kind.replace("windows-pack", "pack, imitated Windows") + (assertions ? "" : ", no assertions")
   );
