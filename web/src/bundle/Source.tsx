@@ -63,7 +63,7 @@ export function Source(props: Props) {
   // The editor knows only LF, and a file keeps the line ends that it has.
   const withLf = (text: string) => text.replace(/\r\n?/g, "\n");
   const edit = (path: string, typed: string) => {
-    const isCrlf = typeof text === "string" && text.includes("\r\n");
+    const isCrlf = [text, saved].some((it) => typeof it === "string" && it.includes("\r\n"));
     const edited = isCrlf ? typed.replaceAll("\n", "\r\n") : typed;
     setTyped({ path, text: edited });
     const isOriginal = saved !== undefined && typed === withLf(saved);
