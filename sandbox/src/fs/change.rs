@@ -5,7 +5,8 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use bytes::Bytes;
 
-use super::system::{Data, Folder, Inode, Place, ROOT};
+use super::lookup::Place;
+use super::system::{Data, Folder, Inode, ROOT};
 use super::{FileKind, FileSystem, FsError, InodeId, path};
 use crate::Halt;
 use crate::deadline::Deadline;

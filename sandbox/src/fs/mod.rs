@@ -7,6 +7,7 @@ mod change;
 mod error;
 mod host;
 mod lazy;
+mod lookup;
 mod observations;
 pub mod path;
 mod system;

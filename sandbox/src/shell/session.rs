@@ -104,6 +104,7 @@ impl Shell {
             mounted = Some(toolchain.mount(&mut tree, &setup.tree, prefix, &setup.parts));
             search_path = host.list([&*format!("{prefix}/bin"), &search_path]);
         }
+        let mut environment = vec![("HOME", host.spell("/home/user"))];
         if host == Host::Windows {
             // clang finds these on many a bot, and then names them with `.exe`. None can be run.
             for name in ["as", "gcc", "ld", "link"] {
@@ -111,14 +112,12 @@ impl Shell {
                 tree.insert(&format!("/mingw/bin/{name}.exe"), stand_in);
             }
             search_path += r";C:\mingw\bin";
-        }
-        tree.insert("/", Node::Folder(setup.tree));
-        let mut environment = vec![("PATH", search_path), ("HOME", host.spell("/home/user"))];
-        if host == Host::Windows {
             // Bots work in Visual Studio's prompt, and clang warns where it finds none.
             let folders = [("TMP", "/tmp"), ("VCToolsInstallDir", "/VC")];
             environment.extend(folders.map(|(name, folder)| (name, host.spell(folder))));
         }
+        environment.push(("PATH", search_path));
+        tree.insert("/", Node::Folder(setup.tree));
         let mut fs = FileSystem::new(tree, setup.limits.files);
         fs.host = host;
         Self {

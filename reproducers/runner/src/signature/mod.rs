@@ -37,8 +37,10 @@ pub fn of(line: u32, ran: &Ran) -> Option<Signature> {
     let streams = [&ran.stderr].into_iter().chain(&stage.piped);
     let outputs = streams.chain([&ran.stdout]).chain(files);
     // The same failure has one signature on either host.
-    let outputs =
-        Vec::from_iter(outputs.map(|bytes| String::from_utf8_lossy(bytes).replace("\r\n", "\n")));
+    let outputs = Vec::from_iter(outputs.map(|bytes| match String::from_utf8_lossy(bytes) {
+        text if text.contains("\r\n") => text.replace("\r\n", "\n").into(),
+        text => text,
+    }));
     let mut outputs = Vec::from_iter(outputs.iter().map(|text| &**text));
     // What the later commands said of their broken input is a consequence, not the cause.
     if stage.piped.is_some() {
