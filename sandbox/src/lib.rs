@@ -43,6 +43,7 @@ pub use native::{Installation, Mount, NativeFiles, Part, parts_for};
 pub use pack::ToolchainError;
 pub use process::{Environment, Exit};
 pub use shell::{Ran, Setup, Shell, Stage};
+pub use stream::{LISTENER, Listener};
 pub use supplies::{HeaderSet, Headers, Supplies};
 pub use threads::thread_pool;
 pub use toolchain::Toolchain;

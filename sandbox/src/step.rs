@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crate::deadline::Deadline;
 use crate::fs::{FileSystem, Tree};
-use crate::{Cancel, Halt, Limit, Limits, Unsupported, lock};
+use crate::{Cancel, Halt, Limit, Limits, Listener, Unsupported, lock};
 
 pub struct StepState {
     pub limits: Limits,
@@ -16,6 +16,7 @@ pub struct StepState {
     pub deadline: Deadline,
     /// Whether the starter's clang has run.
     pub ran_starter: AtomicBool,
+    pub listener: OnceLock<Arc<dyn Listener>>,
     fs: Arc<Mutex<FileSystem>>,
     number: u64,
     halt: OnceLock<Halt>,
@@ -45,6 +46,7 @@ impl StepState {
         Arc::new(Self {
             limits,
             ran_starter: AtomicBool::new(false),
+            listener: OnceLock::new(),
             seed,
             fs,
             number: number.into(),

@@ -29,6 +29,17 @@ pub struct Stream {
 #[derive(Clone, Default)]
 pub struct Tap(Arc<Mutex<Vec<u8>>>);
 
+/// Takes what a line writes to [`LISTENER`], which may be more than is worth keeping.
+pub trait Listener: Send + Sync {
+    /// A line is about to run, or to run again.
+    fn begin(&self);
+    /// Returns how many more bytes it now holds. Those count towards the limit on output.
+    fn hear(&self, bytes: &[u8]) -> usize;
+}
+
+/// The device that leads to a shell's [`Listener`], if it has one.
+pub const LISTENER: &str = "/dev/listener";
+
 struct Shared {
     step: Arc<StepState>,
     target: Target,
@@ -39,6 +50,7 @@ enum Target {
     Pipe(Mutex<BytesMut>),
     /// The reading end of a pipe whose writer has finished.
     Filled(LazyLock<Mutex<Bytes>, Box<dyn FnOnce() -> Mutex<Bytes> + Send>>),
+    Listener(Arc<dyn Listener>),
     File {
         inode: InodeId,
         append: bool,
@@ -49,11 +61,15 @@ enum Target {
 impl Io {
     /// Opens a file as a process with these streams sees it.
     pub fn open(&self, path: &str, open: Open) -> Result<Stream, FsError> {
+        let step = &self.stdin.shared.step;
         match path {
             "/dev/stdin" => Ok(self.stdin.clone()),
             "/dev/stdout" => Ok(self.stdout.clone()),
             "/dev/stderr" => Ok(self.stderr.clone()),
-            _ => Stream::open(&self.stdin.shared.step, path, open),
+            LISTENER if let Some(listener) = step.listener.get() => {
+                Ok(Stream::new(step, Target::Listener(listener.clone())))
+            }
+            _ => Stream::open(step, path, open),
         }
     }
 }
@@ -113,6 +129,7 @@ impl Stream {
                 Ok(written.split_to(count).freeze())
             }
             Target::Filled(content) => Ok(take(&mut lock(content))),
+            Target::Listener(_) => Err(FsError::BadDescriptor),
             Target::File {
                 inode, position, ..
             } => {
@@ -134,6 +151,11 @@ impl Stream {
         match &self.shared.target {
             Target::Pipe(_) if !step.admit_output(bytes.len()) => return Err(FsError::NoSpace),
             Target::Pipe(written) => lock(written).extend_from_slice(bytes),
+            Target::Listener(listener) => {
+                if !step.admit_output(listener.hear(bytes)) {
+                    return Err(FsError::NoSpace);
+                }
+            }
             Target::Filled(_) => return Err(FsError::BadDescriptor),
             Target::File {
                 inode,

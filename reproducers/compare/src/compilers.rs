@@ -1,12 +1,16 @@
 //! Runs a test again with further options for its compilers.
 
+use std::sync::Arc;
+
 use repro_lit::RunLine;
 use repro_model::Outcome;
 use repro_runner::{RunError, RunOptions, Session, Test};
+use repro_sandbox::LISTENER;
 use repro_sandbox::fs::path;
 use repro_sandbox::shell::{self, Command, Redirection, Word};
 
 use crate::Cell;
+use crate::transcript::{Recorder, Transcript};
 
 /// What to add to the compilers of one RUN line.
 pub struct Instrument<'a> {
@@ -17,13 +21,11 @@ pub struct Instrument<'a> {
     pub llc_flags: &'a [&'a str],
     /// Which of the line's compilers to change, if not all of them.
     pub only: Option<usize>,
-    /// Whether to take their stderr away from the test, and return it.
+    /// Whether to take their stderr away from the test, and return it. It must then be the last line.
     pub listens: bool,
     /// The last RUN line to run.
     pub until: u32,
 }
-
-const LOG: &str = "/tmp/repro-compiler.log";
 
 impl Instrument<'_> {
     pub fn run(
@@ -31,10 +33,12 @@ impl Instrument<'_> {
         test: &Test,
         cell: &Cell,
         options: &RunOptions,
-    ) -> Result<(Outcome, String), RunError> {
+    ) -> Result<(Outcome, Transcript), RunError> {
         let options = cell.options(options);
         let mut session = Session::new(test, &cell.toolchain, &options);
-        // A line that fails on a copy of the sandbox would take the log with it.
+        let recorder = Arc::new(Recorder::default());
+        session.shell.listener = self.listens.then(|| recorder.clone() as _);
+        // Each line would begin the recording again.
         session.parallel = false;
         if let Ok(script) = &mut session.script {
             script.lines.retain(|line| line.line <= self.until);
@@ -46,9 +50,7 @@ impl Instrument<'_> {
                 line.command = self.rewrite(&line.command);
             }
         }
-        let outcome = session.run()?;
-        let log = session.shell.fs().read(LOG).unwrap_or_default();
-        Ok((outcome, String::from_utf8_lossy(&log).into_owned()))
+        Ok((session.run()?, recorder.finish()))
     }
 
     fn rewrite(&self, command: &str) -> String {
@@ -80,7 +82,7 @@ impl Instrument<'_> {
                 .extend(self.listens.then(|| Redirection::Output {
                     descriptor: 2,
                     append: true,
-                    file: word(LOG),
+                    file: word(LISTENER),
                 }));
         }
         list.to_string()
@@ -147,7 +149,7 @@ mod tests {
         );
         assert_eq!(
             instrument(Some(1), true).rewrite("opt a | llc"),
-            format!("opt a | llc -x -y 2>> {LOG}")
+            format!("opt a | llc -x -y 2>> {LISTENER}")
         );
     }
 }

@@ -13,6 +13,7 @@ mod matrix;
 pub mod plan;
 pub mod reduce;
 mod repeat;
+mod transcript;
 
 pub use cell::{Cell, Finding};
 pub use matrix::{Group, Matrix};

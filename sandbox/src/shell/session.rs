@@ -14,7 +14,7 @@ use super::{glob, utilities};
 use crate::fs::{FileSystem, FsError, Node, Tree};
 use crate::process::{self, Environment, Exit, Launch};
 use crate::step::StepState;
-use crate::stream::Stream;
+use crate::stream::{Listener, Stream};
 use crate::{
     Cancel, CompileProgress, Halt, Host, Limits, Part, Toolchain, ToolchainError, Unsupported, lock,
 };
@@ -45,6 +45,7 @@ pub struct Shell {
     pub cancel: Cancel,
     /// Each line's standard input, if that is not empty.
     pub input: Option<Input>,
+    pub listener: Option<Arc<dyn Listener>>,
     folder_stack: Vec<String>,
     fs: Arc<Mutex<FileSystem>>,
     programs: Arc<Programs>,
@@ -127,6 +128,7 @@ impl Shell {
                 .collect(),
             cancel: setup.cancel,
             input: None,
+            listener: None,
             folder_stack: Vec::new(),
             fs: Arc::new(Mutex::new(fs)),
             fault: mounted.clone().and_then(Result::err),
@@ -172,6 +174,7 @@ impl Shell {
             environment: self.environment.clone(),
             cancel: self.cancel.clone(),
             input: self.input.clone(),
+            listener: self.listener.clone(),
             folder_stack: self.folder_stack.clone(),
             fs: Arc::new(Mutex::new(self.fs().clone())),
             programs: self.programs.clone(),
@@ -223,6 +226,9 @@ impl Shell {
             self.cancel.clone(),
             self.seed,
         );
+        if let Some(listener) = &self.listener {
+            step.listener.get_or_init(|| listener.clone()).begin();
+        }
         let mut launch = Launch {
             folder: self.folder.clone(),
             environment: self.environment.clone(),

@@ -122,9 +122,29 @@ fn compile_locked(source: &Path, module: &Module, destination: &Path, tier: Tier
 }
 
 fn write_program(source: &Path, module: &Module, folder: &Path, tier: Tier) -> Result<()> {
+    let code = tier.engine()?.precompile_module(&write_data(source, module, folder)?)?;
+    fs::write(folder.join(program::CODE), code)?;
+    if module.abi == Abi::Repro1 {
+        let snapshot = super::instance::initialize(&Program::load(folder, tier)?)?;
+        fs::write(folder.join(program::SNAPSHOT), snapshot)?;
+    }
+    seal::apply(folder)?;
+
+    // Only code that is read back from the disk comes in huge pages.
+    #[cfg(target_os = "linux")]
+    if tier == Tier::Optimized {
+        let code = File::open(folder.join(program::CODE))?;
+        rustix::fs::fadvise(code, 0, None, rustix::fs::Advice::DontNeed)?;
+    }
+    Ok(())
+}
+
+/// Writes all that leaves the module, and returns the rest.
+fn write_data(source: &Path, module: &Module, folder: &Path) -> Result<Vec<u8>> {
     let wasm = fs::read(source)?;
+    let (hash, rewritten) = rayon::join(|| Sha256::digest(&wasm), || rewrite(&wasm));
     ensure!(
-        hex::encode(Sha256::digest(&wasm)) == module.sha256,
+        hex::encode(hash) == module.sha256,
         "it does not match the hash in its manifest"
     );
     let Rewritten {
@@ -132,7 +152,7 @@ fn write_program(source: &Path, module: &Module, folder: &Path, tier: Tier) -> R
         layout,
         data,
         names,
-    } = rewrite(&wasm)?;
+    } = rewritten?;
     let write = |name: &str, content: &[u8]| fs::write(folder.join(name), content);
 
     let start = layout.read_only.start;
@@ -152,19 +172,5 @@ fn write_program(source: &Path, module: &Module, folder: &Path, tier: Tier) -> R
         writeln!(file, "{index} {name}")?;
     }
     file.flush()?;
-    write(program::CODE, &tier.engine()?.precompile_module(&code)?)?;
-
-    if module.abi == Abi::Repro1 {
-        let snapshot = super::instance::initialize(&Program::load(folder, tier)?)?;
-        write(program::SNAPSHOT, &snapshot)?;
-    }
-    seal::apply(folder)?;
-
-    // Only code that is read back from the disk comes in huge pages.
-    #[cfg(target_os = "linux")]
-    if tier == Tier::Optimized {
-        let code = File::open(folder.join(program::CODE))?;
-        rustix::fs::fadvise(code, 0, None, rustix::fs::Advice::DontNeed)?;
-    }
-    Ok(())
+    Ok(code)
 }

@@ -1,7 +1,7 @@
 use std::num::NonZeroUsize;
 use std::sync::{Arc, LazyLock};
 
-use wasmtime::{Config, Engine, Result, Strategy, WasmBacktraceDetails, WasmFeatures, format_err};
+use wasmtime::{Config, Engine, OptLevel, RegallocAlgorithm, Result, Strategy, WasmBacktraceDetails, WasmFeatures, format_err};
 
 use super::memory::{self, SlotProvider};
 use crate::threads::WASM_STACK;
@@ -72,5 +72,11 @@ fn engine(strategy: Strategy) -> Result<Engine> {
         .memory_guard_size(memory::GUARD_AFTER as u64)
         .guard_before_linear_memory(false)
         .with_host_memory(Arc::new(SlotProvider));
+    // Cranelift still compiles a short entry routine for each function in the table.
+    if strategy == Strategy::Winch {
+        config
+            .cranelift_opt_level(OptLevel::None)
+            .cranelift_regalloc_algorithm(RegallocAlgorithm::SinglePass);
+    }
     Engine::new(&config)
 }

@@ -38,10 +38,18 @@ pub fn with_memory<T>(
     call: &mut Call,
     import: impl FnOnce(&mut GuestMemory, &mut WasiCtx) -> Result<T>,
 ) -> Result<T> {
+    with_process(call, |memory, process| import(memory, &mut process.wasi))
+}
+
+pub fn with_process<T>(
+    call: &mut Call,
+    import: impl FnOnce(&mut GuestMemory, &mut Process) -> Result<T>,
+) -> Result<T> {
     let process = call.data_mut();
-    let import = |cells: &[_]| import(&mut GuestMemory::Shared(cells), &mut process.wasi);
+    let slot = process.slot.clone();
+    let import = |cells: &[_]| import(&mut GuestMemory::Shared(cells), process);
     // SAFETY: the slot's own instance is waiting in this call, and its store has the fault handler.
-    let result = unsafe { process.slot.lend(import) };
+    let result = unsafe { slot.lend(import) };
     ensure!(!process.slot.is_spoiled(), "a bad pointer");
     ensure!(!process.step.is_halted(), "halted");
     result

@@ -33,6 +33,8 @@ pub struct Process {
     pub launch: Launch,
     pub wasi: WasiCtx,
     pub slot: Arc<Slot>,
+    /// Whether descriptor 2 may no longer be the stream that the process started with.
+    pub has_moved_stderr: bool,
     /// Set by the import that ends the process.
     pub exit: Option<Exit>,
 }
@@ -185,6 +187,7 @@ impl Process {
             tool: tool.to_owned(),
             launch,
             slot: slot.clone(),
+            has_moved_stderr: false,
             exit: None,
         })
     }

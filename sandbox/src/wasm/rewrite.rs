@@ -7,9 +7,10 @@
 //! - `memory.copy`, `memory.fill` and libc's hottest routines become those of `support.wat`. The
 //!   instructions would call the host, where a null pointer is no clean trap.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
+use memchr::memchr_iter;
 use rayon::prelude::*;
 use wasm_encoder::{
     CodeSection, Encode, ExportKind, InstructionSink, MemArg, RawSection, SectionId,
@@ -53,6 +54,9 @@ const REPLACED: [(&str, &str); 9] = [
 const FINDS_PATH: &str = "__wasilibc_find_relpath";
 /// The type `(i32, i32, i32) -> i32`, in wasm's encoding.
 const BULK_TYPE: [u8; 7] = [0x60, 3, 0x7f, 0x7f, 0x7f, 1, 0x7f];
+const LOOP: u8 = 0x03;
+/// `memory.copy` and `memory.fill` start with this, and their numbers may be padded.
+const BULK_PREFIX: u8 = 0xfc;
 
 pub fn rewrite(wasm: &[u8]) -> Result<Rewritten<'_>> {
     let module = Parts::read(wasm)?;
@@ -241,8 +245,18 @@ struct Edit {
 
 impl Edit {
     fn apply(&self, wasm: &[u8], body: &FunctionBody, finds_path: bool) -> Result<Vec<u8>> {
-        let mut output = Vec::with_capacity(body.as_bytes().len() + 16);
-        let quiet = quiet_loops(wasm, body)?;
+        // Decoding is slow, and the bytes show that most bodies have nothing to change.
+        let bytes = body.as_bytes();
+        let quiet = match bytes.contains(&LOOP) {
+            true => quiet_loops(wasm, body)?,
+            false => BTreeSet::new(),
+        };
+        let mut numbers = memchr_iter(BULK_PREFIX, bytes).filter_map(|at| bytes.get(at + 1));
+        let has_bulk = numbers.any(|number| matches!(number & 0x7f, 10 | 11));
+        if quiet.is_empty() && !finds_path && !has_bulk {
+            return Ok(bytes.to_vec());
+        }
+        let mut output = Vec::with_capacity(bytes.len() + 16);
         let poll = MemArg {
             offset: self.poll_address,
             align: 0,

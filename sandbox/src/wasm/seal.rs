@@ -1,6 +1,6 @@
 //! Notices damage to a folder of machine code, which would otherwise look like a tool's crash.
 
-use std::fs::{self, File};
+use std::fs::{self, DirEntry, File};
 use std::io;
 use std::path::Path;
 use std::time::SystemTime;
@@ -19,18 +19,18 @@ struct Sealed {
 
 /// Records what the files in `folder` hold, once they are on the disk.
 pub fn apply(folder: &Path) -> io::Result<()> {
-    let mut all = Vec::new();
-    for entry in folder.read_dir()? {
+    let seal = |entry: io::Result<DirEntry>| {
         let entry = entry?;
         let (file, metadata) = (File::open(entry.path())?, entry.metadata()?);
-        file.sync_all()?;
-        all.push(Sealed {
+        let (synced, hash) = rayon::join(|| file.sync_all(), || hash(&file));
+        Ok(Sealed {
             name: entry.file_name().to_string_lossy().into_owned(),
             size: metadata.len(),
             modified: metadata.modified()?,
-            hash: hash(&file)?,
-        });
-    }
+            hash: synced.and(hash)?,
+        })
+    };
+    let all = (folder.read_dir()?.map(seal)).collect::<io::Result<Vec<_>>>()?;
     fs::write(folder.join(SEAL), serde_json::to_vec(&all)?)
 }
 

@@ -17,9 +17,9 @@ use wasi_common::{
     WasiSystemClock,
 };
 use wasmtime::{Linker, Result, bail, format_err};
-use wiggle::GuestMemory;
+use wiggle::{GuestMemory, GuestPtr};
 
-use super::imports::{Call, end, with_memory};
+use super::imports::{Call, end, with_memory, with_process};
 use super::instance::Process;
 use super::wasi_fs::{GuestFile, GuestFolder};
 use crate::process::{Exit, Launch};
@@ -28,6 +28,8 @@ use crate::step::StepState;
 const MODULE: &str = "wasi_snapshot_preview1";
 /// `IOV_MAX`. wasi-common allocates for each entry of a list.
 const MAX_LIST: i32 = 1024;
+const STDERR: i32 = 2;
+const SHORT_WRITE: u32 = 4096;
 
 pub fn context(step: &Arc<StepState>, launch: &Launch) -> Result<WasiCtx> {
     let clocks = WasiClocks::new()
@@ -81,7 +83,6 @@ pub fn define(linker: &mut Linker<Process>) -> Result<()> {
         clock_time_get(clock: i32, precision: i64, out: i32);
         fd_advise(fd: i32, offset: i64, length: i64, advice: i32);
         fd_allocate(fd: i32, offset: i64, length: i64);
-        fd_close(fd: i32);
         fd_datasync(fd: i32);
         fd_fdstat_get(fd: i32, out: i32);
         fd_fdstat_set_flags(fd: i32, flags: i32);
@@ -98,11 +99,9 @@ pub fn define(linker: &mut Linker<Process>) -> Result<()> {
         fd_read(fd: i32, list: i32, count: i32, out: i32)
             unless context => refuse_list(count).or(refuse_folder(context, fd));
         fd_readdir(fd: i32, buffer: i32, size: i32, cookie: i64, out: i32);
-        fd_renumber(fd: i32, to: i32);
         fd_seek(fd: i32, offset: i64, whence: i32, out: i32);
         fd_sync(fd: i32);
         fd_tell(fd: i32, out: i32);
-        fd_write(fd: i32, list: i32, count: i32, out: i32) unless _ => refuse_list(count);
         path_create_directory(fd: i32, path: i32, size: i32);
         path_filestat_get(fd: i32, flags: i32, path: i32, size: i32, out: i32);
         path_filestat_set_times(
@@ -122,11 +121,47 @@ pub fn define(linker: &mut Linker<Process>) -> Result<()> {
         random_get(buffer: i32, size: i32);
         sched_yield();
     }
+    linker.func_wrap(MODULE, "fd_write", write)?;
+    linker.func_wrap(MODULE, "fd_close", |mut call: Call, fd: i32| {
+        call.data_mut().has_moved_stderr |= fd == STDERR;
+        with_memory(&mut call, |memory, context| {
+            complete(preview1::fd_close(context, memory, fd))
+        })
+    })?;
+    linker.func_wrap(MODULE, "fd_renumber", |mut call: Call, fd: i32, to: i32| {
+        call.data_mut().has_moved_stderr |= fd == STDERR || to == STDERR;
+        with_memory(&mut call, |memory, context| {
+            complete(preview1::fd_renumber(context, memory, fd, to))
+        })
+    })?;
     // wasi-common refuses codes above 125.
     linker.func_wrap(MODULE, "proc_exit", |call: Call, code: i32| {
         end(call, Exit::Code(code & 0xff))
     })?;
     Ok(())
+}
+
+/// LLVM does not buffer stderr, so a dump is millions of short writes. Those go round wasi-common,
+/// which takes longer over one than LLVM does.
+fn write(mut call: Call, fd: i32, list: i32, count: i32, out: i32) -> Result<i32> {
+    with_process(&mut call, |memory, process| {
+        if let Some(errno) = refuse_list(count) {
+            return Ok(errno as i32);
+        }
+        if fd == STDERR && count == 1 && !process.has_moved_stderr {
+            let start = memory.read(GuestPtr::<u32>::new(list as u32))?;
+            let length = memory.read(GuestPtr::<u32>::new(list.wrapping_add(4) as u32))?;
+            if length <= SHORT_WRITE {
+                let bytes = memory.to_vec(GuestPtr::<[u8]>::new((start, length)))?;
+                if let Err(error) = process.launch.io.stderr.write(&bytes) {
+                    return Ok(Error::from(error).downcast().unwrap_or(Errno::Io) as i32);
+                }
+                memory.write(GuestPtr::new(out as u32), length)?;
+                return Ok(Errno::Success as i32);
+            }
+        }
+        complete(preview1::fd_write(&mut process.wasi, memory, fd, list, count, out))
+    })
 }
 
 fn refuse_list(count: i32) -> Option<Errno> {

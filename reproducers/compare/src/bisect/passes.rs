@@ -86,8 +86,9 @@ impl Bisector<'_> {
         };
 
         let (_, log) = run(&["-opt-bisect-limit=-1".to_owned()], true)?;
-        let passes = log
-            .lines()
+        let bodies = log.dumps.iter().map(|dump| &*dump.body);
+        let passes = ([&*log.preamble].into_iter().chain(bodies))
+            .flat_map(str::lines)
             .filter_map(|line| line.strip_prefix("BISECT: running pass ("));
         let passes = Vec::from_iter(passes.filter_map(|line| Some(line.split_once(") ")?.1)));
         let limited = |limit: usize, is_quiet: bool| {

@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::transcript::{Dump, Transcript};
+
 /// One function, or the rest of a module, as one pass left it.
 #[derive(Clone, Copy)]
 pub struct Snapshot<'a> {
@@ -26,15 +28,12 @@ pub enum Form {
     Loop,
 }
 
-pub const HEADING: &str = "*** IR Dump After ";
-
 /// Reads the output of `-print-after-all`. A module's dump is split into its functions, so that it
 /// can be compared with the dumps of a pass that runs on each.
-pub fn snapshots(log: &str) -> Vec<Snapshot<'_>> {
+pub fn snapshots(log: &Transcript) -> Vec<Snapshot<'_>> {
     let mut snapshots = Vec::<Snapshot>::new();
-    for (order, dump) in log.split(HEADING).skip(1).enumerate() {
-        let (heading, body) = dump.split_once('\n').unwrap_or((dump, ""));
-        let (heading, rest) = heading.split_once(" ***").unwrap_or((heading, ""));
+    for (order, Dump { title, body }) in log.dumps.iter().enumerate() {
+        let (heading, rest) = title.split_once(" ***").unwrap_or((title, ""));
         let (pass, argument) = match heading.rsplit_once(" (") {
             Some((title, argument)) if !title.ends_with(" on") => {
                 (title, argument.strip_suffix(')'))
@@ -114,7 +113,6 @@ pub fn comparable(text: &str) -> Cow<'_, str> {
 }
 
 /// Whether llc's list of its pipeline, which comes before the first dump, names `pass`.
-pub fn is_in_pipeline(log: &str, pass: &str) -> bool {
-    let mut lines = log.lines().take_while(|line| !line.contains(HEADING));
-    lines.any(|line| line.trim() == pass)
+pub fn is_in_pipeline(log: &Transcript, pass: &str) -> bool {
+    log.preamble.lines().any(|line| line.trim() == pass)
 }

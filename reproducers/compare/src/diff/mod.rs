@@ -219,7 +219,10 @@ impl Side {
 
 impl StepDiff {
     fn of(line: u32, outcomes: [&Outcome; 2], options: &DiffOptions) -> Option<Self> {
-        let steps = outcomes.map(|outcome| outcome.steps.iter().find(|step| step.line == line));
+        let steps = outcomes.map(|Outcome { steps, .. }| {
+            let found = steps.get(steps.partition_point(|step| step.line < line));
+            found.filter(|step| step.line == line)
+        });
         let mut diff = Self {
             line,
             command: steps[1].or(steps[0])?.command.clone(),

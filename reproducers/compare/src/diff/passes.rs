@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use rayon::prelude::*;
 use repro_model::Status;
 use repro_runner::{RunError, RunOptions, Test};
 use serde::{Deserialize, Serialize};
@@ -12,6 +13,7 @@ use utoipa::ToSchema;
 use super::dumps::{Snapshot, between, comparable, is_in_pipeline, snapshots};
 use super::{Diff, DiffOptions, OutputDiff, OutputKind, Side, text};
 use crate::compilers::{self, Instrument};
+use crate::transcript::Transcript;
 use crate::{Cell, Finding};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -114,13 +116,13 @@ impl PassDiff {
     }
 
     fn of(
-        logs: [&str; 2],
+        logs: [&Transcript; 2],
         sides: [&Side; 2],
         line: u32,
         has_front_end: bool,
         options: &DiffOptions,
     ) -> Self {
-        let mut snapshots = logs.map(snapshots);
+        let mut snapshots: [_; 2] = rayon::join(|| snapshots(logs[0]), || snapshots(logs[1])).into();
         pair_renamed(&mut snapshots);
         let crashes = sides.map(|side| {
             let signature = side.finding.signature.as_ref();
@@ -255,15 +257,15 @@ fn first_difference(
     options: &DiffOptions,
     only_new: bool,
 ) -> Option<FirstPass> {
-    let mut histories = BTreeMap::<Option<&str>, [Vec<Snapshot>; 2]>::new();
+    let mut histories = BTreeMap::<Option<&str>, [Vec<&Snapshot>; 2]>::new();
     for (side, snapshots) in snapshots.iter().enumerate() {
         for snapshot in snapshots {
-            histories.entry(snapshot.function).or_default()[side].push(*snapshot);
+            histories.entry(snapshot.function).or_default()[side].push(snapshot);
         }
     }
     let all = histories
-        .values()
-        .filter_map(|history| diverge(history, options, !only_new));
+        .par_iter()
+        .filter_map(|(_, history)| diverge(history, options, !only_new));
     let (culprit, texts) = all.min_by_key(|(culprit, _)| culprit.order)?;
     let hunks = text::hunks(&texts[0], &texts[1], options.context);
     Some(FirstPass {
@@ -279,7 +281,7 @@ fn first_difference(
 
 /// Walks one function's two histories in step, up to the pass after which they differ.
 fn diverge<'a>(
-    history: &[Vec<Snapshot<'a>>; 2],
+    history: &[Vec<&Snapshot<'a>>; 2],
     options: &DiffOptions,
     mut was_same: bool,
 ) -> Option<(Snapshot<'a>, [Cow<'a, str>; 2])> {
@@ -297,7 +299,7 @@ fn diverge<'a>(
     let mut current: [Option<Snapshot>; 2] = [None; 2];
     for change in &changes[..=end] {
         let indices = [change.old_index(), change.new_index()];
-        let new = [0, 1].map(|side| indices[side].map(|index| history[side][index]));
+        let new = [0, 1].map(|side| indices[side].map(|index| *history[side][index]));
         let texts = |snapshots: [Option<Snapshot<'a>>; 2]| snapshots.map(|it| it.map(|it| it.text));
         let previous = texts(current);
         current = [0, 1].map(|side| new[side].or(current[side]));
@@ -332,11 +334,13 @@ fn function_above(test: &[u8], line: u32) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::dumps::HEADING;
+    use repro_sandbox::Listener;
+
     use super::*;
+    use crate::transcript::{HEADING, Recorder};
 
     /// Each pass is `NAME=BODY`, on a function `f`.
-    fn log(passes: &str) -> String {
+    fn log(passes: &str) -> Transcript {
         let dump = |pass: &str| {
             let (name, body) = pass.split_once('=').unwrap();
             format!(
@@ -344,7 +348,9 @@ mod tests {
                 passes.len()
             )
         };
-        passes.split(' ').map(dump).collect()
+        let recorder = Recorder::default();
+        recorder.hear(String::from_iter(passes.split(' ').map(dump)).as_bytes());
+        recorder.finish()
     }
 
     fn first(before: &str, after: &str) -> Option<String> {

@@ -137,11 +137,13 @@ impl<'a> Session<'a> {
         };
         let mut outcome = self.run_script()?;
         while let Some(headers) = self.more_headers(&mut outcome) {
+            let listener = self.shell.listener.take();
             *self = Self {
                 script: self.script.clone(),
                 parallel: self.parallel,
                 ..Self::with_headers(self.test, self.toolchain, self.options, headers)
             };
+            self.shell.listener = listener;
             outcome = self.run_script()?;
         }
         let description = self.toolchain.description();
