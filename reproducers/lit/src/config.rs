@@ -78,6 +78,15 @@ impl Config {
         config
     }
 
+    /// The substitutions that the suite and its folders define, in order.
+    pub fn named_substitutions(&self) -> impl Iterator<Item = (&str, &str)> {
+        let all = self.substitutions.0.iter();
+        all.filter_map(|(pattern, value)| match pattern {
+            Pattern::Text(name) | Pattern::Tool(name) => Some((name.as_str(), value.as_str())),
+            _ => None,
+        })
+    }
+
     /// The back ends that would give the build `feature`.
     pub(crate) fn targets_for(&self, feature: &str) -> impl Iterator<Item = String> {
         let facts = self

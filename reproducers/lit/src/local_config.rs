@@ -1,7 +1,7 @@
 //! Applies `lit.local.cfg`. It is Python from someone's checkout, so it is never executed.
 
 use repro_sandbox::fs::path;
-use repro_sandbox::{Host, llvm};
+use repro_sandbox::{Host, llvm, shell};
 
 use crate::Config;
 use crate::python::{self, Stop, Value, World};
@@ -152,7 +152,8 @@ impl World for Lit<'_> {
                 let tool = path::file_name(file);
                 Value::Boolean(
                     path::strip_folder(file, &mounts.source).is_some()
-                        || (file == in_bin(tool) && has_tool(tool)),
+                        || (file == in_bin(tool) && has_tool(tool))
+                        || is_utility(file),
                 )
             }
             ("getattr", [Value::Object(object), Value::Text(field), default]) => self
@@ -169,6 +170,14 @@ impl World for Lit<'_> {
             .filter(|name| llvm::targets().any(|known| known == *name));
         self.config.wanted_targets.extend(target.map(String::from));
     }
+}
+
+/// A folder that asks for `diff` goes on to need options that the sandbox's lacks.
+fn is_utility(file: &str) -> bool {
+    let name = path::file_name(file);
+    ["/bin", "/usr/bin"].contains(&path::parent(file))
+        && name != "diff"
+        && shell::utility_names().any(|utility| utility == name)
 }
 
 fn field_of(name: &str) -> Option<&str> {

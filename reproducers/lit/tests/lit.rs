@@ -257,6 +257,10 @@ fn local_configuration() {
         "1: FileCheck y",
     );
     check(
+        "if not os.path.exists('/bin/cat') or os.path.exists('/bin/perl'):\n  config.unsupported = True",
+        "1: FileCheck %x",
+    );
+    check(
         "# note\n\nos.system('touch x')",
         "unsupported: line 3 of lit.local.cfg is Python that repro cannot interpret []",
     );

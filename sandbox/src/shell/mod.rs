@@ -12,4 +12,5 @@ pub use interpreter::Stage;
 use interpreter::run_script;
 pub use parser::{Command, Connector, List, Redirection, SyntaxError, Word, parse};
 pub use session::{Input, Ran, Setup, Shell};
+pub use utilities::names as utility_names;
 pub use writer::{escape_after, from_host, quote};
