@@ -1,5 +1,6 @@
 //! What changed between two runs of one test.
 
+mod align;
 mod dumps;
 mod excerpt;
 mod passes;

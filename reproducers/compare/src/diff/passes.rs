@@ -122,7 +122,8 @@ impl PassDiff {
         has_front_end: bool,
         options: &DiffOptions,
     ) -> Self {
-        let mut snapshots: [_; 2] = rayon::join(|| snapshots(logs[0]), || snapshots(logs[1])).into();
+        let mut snapshots: [_; 2] =
+            rayon::join(|| snapshots(logs[0]), || snapshots(logs[1])).into();
         pair_renamed(&mut snapshots);
         let crashes = sides.map(|side| {
             let signature = side.finding.signature.as_ref();

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices, group_diff_ops};
 use utoipa::ToSchema;
 
+use super::align::align;
+
 /// Changed lines and the unchanged ones round them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Hunk {
@@ -73,7 +75,7 @@ pub(super) fn hunks(before: &str, after: &str, context: usize) -> Vec<Hunk> {
     let ends_differ =
         !before.is_empty() && !after.is_empty() && before.ends_with('\n') != after.ends_with('\n');
     let [before, after] = [before, after].map(|text| Rows::of(text, ends_differ));
-    let operations = capture_diff_slices(Algorithm::Myers, &before.texts, &after.texts);
+    let operations = align(&before.texts, &after.texts);
     let context = context.min(before.texts.len() + after.texts.len());
     let hunk = |operations: Vec<DiffOp>| {
         let lines = operations
