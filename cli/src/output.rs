@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use repro_disk::{Kind, Output};
 use repro_sandbox::rocm::Layout;
+use repro_toolchain::Profile;
 
 use crate::terminal::{self, say};
 
@@ -28,6 +29,11 @@ pub const XUNIT_REPORT: Kind = Kind {
         let start = start_without_spaces(file);
         start.starts_with("<?xml") && start.contains("?><testsuites")
     },
+};
+
+pub const PROFILE: Kind = Kind {
+    name: "a profile",
+    recognizes: |file| start_without_spaces(file).starts_with(Profile::START),
 };
 
 /// Checks that a file of `kind` may be written at `path`. If that is standard output, what the

@@ -32,7 +32,7 @@ pub struct Tap(Arc<Mutex<Vec<u8>>>);
 /// Takes what a line writes to [`LISTENER`], which may be more than is worth keeping.
 pub trait Listener: Send + Sync {
     /// A line is about to run, or to run again.
-    fn begin(&self);
+    fn begin(&self) {}
     /// Returns how many more bytes it now holds. Those count towards the limit on output.
     fn hear(&self, bytes: &[u8]) -> usize;
 }

@@ -22,7 +22,10 @@ impl Inputs {
         let (archives, members): (Vec<_>, Vec<_>) =
             (self.members.iter().map(text)).partition(|file| file.ends_with(".a"));
         let mut arguments = Vec::from_iter(FLAGS.split_whitespace().map(String::from));
-        arguments.extend(self.wraps.iter().map(|name| format!("--wrap={name}")));
+        // A wrapper's call of the real function does not take it from its archive.
+        for name in &self.wraps {
+            arguments.extend([format!("--wrap={name}"), format!("--undefined={name}")]);
+        }
         arguments.extend(self.objects.iter().map(text));
         arguments.push("--start-lib".to_owned());
         arguments.extend(members);

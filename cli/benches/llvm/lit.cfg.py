@@ -1,4 +1,4 @@
-# Lets stock lit run LLVM's or clang's tests on an installed build, without a build tree.
+# Lets stock lit run the tests of the project that this file's folder is named for, without a build tree.
 # It starts no program itself, so the time that a real configuration takes is not counted against lit.
 import glob
 import os
@@ -7,8 +7,9 @@ import types
 import lit.formats
 import lit.llvm
 
-project = os.path.abspath(lit_config.params["project"])
+project = os.path.join(os.path.abspath(lit_config.params["source"]), os.path.basename(os.path.dirname(__file__)))
 tools = lit_config.params["tools"]
+targets = os.listdir(f"{project}/../llvm/lib/Target")
 triple = "x86_64-unknown-linux-gnu"
 
 vars(config).update(
@@ -17,12 +18,21 @@ vars(config).update(
     test_source_root=f"{project}/test",
     test_exec_root=os.path.join(os.path.dirname(__file__), "out"),
     suffixes={".c", ".cl", ".cpp", ".cu", ".hip", ".ll", ".mir", ".s", ".test"},
-    targets={"AMDGPU", "SPIRV", "X86"},
-    targets_to_build="AMDGPU SPIRV X86",
+    targets=set(targets),
+    targets_to_build=" ".join(targets),
     target_triple=triple,
-    spirv_tools_tests=False,
-    ppc_linux_default_ieeelongdouble=False,
 )
+
+
+def unset(_, name):
+    """A folder's own configuration may ask for any of CMake's settings."""
+    if name.startswith("__"):
+        raise AttributeError(name)
+    return ""
+
+
+type(config).__getattr__ = unset
+type(config).root = property(lambda _: config)
 config.environment.update(PATH=f"{tools}:/usr/bin:/bin", CLANG_NO_DEFAULT_CONFIG="1")
 config.available_features.update(f"{name.lower()}-registered-target" for name in config.targets)
 config.available_features.update([f"target={triple}", "default_triple", "object-emission", "shell", "system-linux"])

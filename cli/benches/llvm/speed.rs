@@ -9,6 +9,7 @@ use anyhow::Result;
 use crate::timing::{Spread, seconds};
 use crate::{Selection, features, suites};
 
+const TREES: [&str; 3] = ["llvm/test", "clang/test", "lld/test"];
 const ROUNDS: usize = 3;
 /// How many of a suite's tests are also timed alone.
 const SINGLE_TESTS: usize = 25;
@@ -26,15 +27,23 @@ struct Round {
 pub fn main(selection: &Selection) -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let scratch = scratch.path();
-    std::fs::write(scratch.join("lit.cfg.py"), include_str!("lit.cfg.py"))?;
+    for tree in TREES {
+        let folder = scratch.join(project_of(tree));
+        std::fs::create_dir(&folder)?;
+        std::fs::write(folder.join("lit.cfg.py"), include_str!("lit.cfg.py"))?;
+    }
     let cores = std::thread::available_parallelism()?.to_string();
     println!("Times faster than lit on {cores} cores: median (quartiles)\n");
     println!(
         "| Suite | Tests | lit, s | `repro lit` | from the cache | one test, lit, ms | one `repro run` | all cores over one | native, in the jail |"
     );
     println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|");
-    for suite in selection.suites() {
-        let lit = |tests: &[String]| native_lit(selection, scratch, suite, tests, &cores);
+    let count = selection.sample.unwrap_or(100);
+    let mut draws = Vec::from_iter(selection.suites().into_iter().map(|it| (vec![it], count)));
+    draws.extend((selection.suite.is_empty()).then(|| (TREES.into(), TREES.len() * count)));
+    for (suites, count) in draws {
+        let suite = suites.join("`, `");
+        let lit = |tests: &[String]| native_lit(selection, scratch, tests, &cores);
         let repro = |subcommand, tests: &[String], flags: &[&str]| {
             let mut command = selection.repro(subcommand);
             command.args(flags).args(selection.paths(tests));
@@ -48,19 +57,16 @@ pub fn main(selection: &Selection) -> Result<()> {
                 .args(selection.paths(tests));
             command
         };
-        let mut tests = selection.draw(&[suite], selection.sample.or(Some(100)))?;
+        let mut tests = selection.draw(&suites, Some(count))?;
         for mut command in [lit(&tests), repro("lit", &tests, &["-q"]), jailed(&tests)] {
             let results = suites::report(&mut command, scratch)?.into_iter();
             let passed = BTreeSet::from_iter(
                 results
                     .filter(|test| test.code == "PASS")
-                    .map(|test| test.name),
+                    .map(|test| test.name.to_lowercase()),
             );
-            tests.retain(|test| {
-                passed
-                    .iter()
-                    .any(|name| name.ends_with(&format!(":: {}", in_suite(test))))
-            });
+            tests
+                .retain(|test| passed.contains(&test.replacen("/test/", " :: ", 1).to_lowercase()));
         }
 
         let mut rounds = Vec::new();
@@ -100,25 +106,19 @@ pub fn main(selection: &Selection) -> Result<()> {
 }
 
 /// Stock lit finds `lit.cfg.py` above the paths that it is given, and the tests where that says.
-fn native_lit(
-    selection: &Selection,
-    scratch: &Path,
-    suite: &str,
-    tests: &[String],
-    cores: &str,
-) -> Command {
-    let project = suite.split('/').next().unwrap_or_default();
+fn native_lit(selection: &Selection, scratch: &Path, tests: &[String], cores: &str) -> Command {
     let mut command = Command::new("lit");
     command.args(["-q", "-j", cores]);
-    command.arg(format!(
-        "-Dproject={}",
-        selection.source.join(project).display()
-    ));
+    command.arg(format!("-Dsource={}", selection.source.display()));
     command.arg(format!("-Dtools={}", selection.native.display()));
-    command.args(tests.iter().map(|test| scratch.join(in_suite(test))));
+    command.args(
+        tests
+            .iter()
+            .map(|test| scratch.join(test.replacen("/test/", "/", 1))),
+    );
     command
 }
 
-fn in_suite(test: &str) -> &str {
-    test.split_once("/test/").map_or(test, |(_, rest)| rest)
+fn project_of(tree: &str) -> &str {
+    tree.trim_end_matches("/test")
 }

@@ -1,3 +1,4 @@
+use std::cmp::Reverse;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -11,6 +12,7 @@ use repro_lit::report::{self, Entry};
 use repro_model::Status;
 use repro_runner::Test;
 use repro_sandbox::{Host, Toolchain};
+use repro_toolchain::Profile;
 
 use crate::context::{Context, RunFlags};
 use crate::exit::Exit;
@@ -63,6 +65,9 @@ pub struct Arguments {
     /// Write lit's xunit report
     #[arg(long, value_name = "FILE")]
     xunit_xml_output: Option<PathBuf>,
+    /// Write what the tools of an instrumented pack count, for `repro toolchain build --profile`
+    #[arg(long, value_name = "FILE", conflicts_with = "host")]
+    write_profile: Option<PathBuf>,
     #[command(flatten)]
     flags: RunFlags,
 }
@@ -72,7 +77,7 @@ type Finished = (Entry, Option<String>);
 
 pub fn main(arguments: Arguments) -> Result<Exit> {
     let started = Instant::now();
-    let context = Context::with_quick_start(&arguments.flags, false)?;
+    let mut context = Context::with_quick_start(&arguments.flags, false)?;
     let starts: Vec<Test> = arguments
         .paths
         .iter()
@@ -115,6 +120,10 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
     };
     let json = claim(&arguments.output, output::JSON_REPORT)?;
     let xunit = claim(&arguments.xunit_xml_output, output::XUNIT_REPORT)?;
+    let profile_file = claim(&arguments.write_profile, output::PROFILE)?;
+    let profile = profile_file.as_ref().map(|_| Profile::new(toolchain));
+    let profile = profile.transpose()?.map(Arc::new);
+    context.options.listener = profile.clone().map(|it| it as _);
     for (start, path) in &tests {
         let test = start.host_root.clone().unwrap_or_default().join(path);
         json.iter()
@@ -180,13 +189,18 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
         }
         Ok(Some((entry, outcome.reason)))
     };
-    let results = context.pool.install(|| {
-        tests
-            .par_iter()
-            .with_max_len(1)
-            .map(run)
+    // Large files tend to take longest, and one that started last would leave the other cores idle.
+    let mut queue = Vec::from_iter(tests.iter().enumerate());
+    if context.pool.current_num_threads() > 1 {
+        queue.sort_by_cached_key(|(_, (_, (start, path)))| Reverse(size_of_test(start, path)));
+    }
+    let mut results = context.pool.install(|| {
+        (queue.into_iter().par_bridge())
+            .map(|(index, test)| Ok((index, run(test)?)))
             .collect::<Result<Vec<_>>>()
     })?;
+    results.sort_by_key(|(index, _)| *index);
+    let results = Vec::from_iter(results.into_iter().map(|(_, result)| result));
     drop(bar);
 
     let elapsed = started.elapsed();
@@ -242,7 +256,15 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
     if let Some(file) = xunit {
         file.write(|out| report::write_xunit(&entries, elapsed, out))?;
     }
+    if let Some((file, profile)) = profile_file.zip(profile) {
+        file.write(|out| profile.write(out))?;
+    }
     context.finish();
     let failed = entries.iter().any(|entry| entry.status.is_failure());
     Ok(if failed { Exit::Failure } else { Exit::Success })
+}
+
+fn size_of_test(start: &Test, path: &str) -> u64 {
+    let file = start.host_root.clone().unwrap_or_default().join(path);
+    file.metadata().map_or(0, |it| it.len())
 }

@@ -5,7 +5,7 @@ use anyhow::Result;
 use console::style;
 use indicatif::HumanBytes;
 use repro_sandbox::Description;
-use repro_toolchain::{Listed, Origin, Report, Request, Store, Variant};
+use repro_toolchain::{Guidance, Listed, Origin, Report, Request, Store, Variant};
 use serde_json::{Value, json};
 
 use crate::context;
@@ -104,6 +104,12 @@ struct BuildFlags {
     /// Optimize across files: faster tools, but a slower build and much slower rebuilds
     #[arg(long)]
     lto: bool,
+    /// Build tools that count what they do, for `repro lit --write-profile`
+    #[arg(long, conflicts_with = "profile")]
+    instrumented: bool,
+    /// Optimize for the profile in this file: faster tools
+    #[arg(long, value_name = "FILE")]
+    profile: Option<PathBuf>,
     /// Run the source's CMake and TableGen in a jail, as a stranger's commit needs
     #[arg(long)]
     jail: bool,
@@ -231,6 +237,11 @@ impl BuildFlags {
                 host: self.host,
             },
             lto: self.lto,
+            guidance: match self.profile {
+                Some(file) => Guidance::Profile(file),
+                None if self.instrumented => Guidance::Instrumented,
+                None => Guidance::None,
+            },
             name: self.name,
             jobs: self.jobs.map(usize::from),
             jailed: self.jail,

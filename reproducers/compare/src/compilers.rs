@@ -34,10 +34,12 @@ impl Instrument<'_> {
         cell: &Cell,
         options: &RunOptions,
     ) -> Result<(Outcome, Transcript), RunError> {
-        let options = cell.options(options);
-        let mut session = Session::new(test, &cell.toolchain, &options);
         let recorder = Arc::new(Recorder::default());
-        session.shell.listener = self.listens.then(|| recorder.clone() as _);
+        let options = RunOptions {
+            listener: self.listens.then(|| recorder.clone() as _),
+            ..cell.options(options)
+        };
+        let mut session = Session::new(test, &cell.toolchain, &options);
         // Each line would begin the recording again.
         session.parallel = false;
         if let Ok(script) = &mut session.script {

@@ -128,7 +128,10 @@ mod tests {
             assert!(held < 2 * (BATCH + body.len()), "{held}");
             let Transcript { preamble, dumps } = recorder.finish();
             let again = (dumps.iter()).map(|it| format!("{HEADING}{}\n{}", it.title, it.body));
-            assert_eq!((preamble + &String::from_iter(again), dumps.len()), (log.clone(), 50));
+            assert_eq!(
+                (preamble + &String::from_iter(again), dumps.len()),
+                (log.clone(), 50)
+            );
         }
     }
 }

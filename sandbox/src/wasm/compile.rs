@@ -122,7 +122,9 @@ fn compile_locked(source: &Path, module: &Module, destination: &Path, tier: Tier
 }
 
 fn write_program(source: &Path, module: &Module, folder: &Path, tier: Tier) -> Result<()> {
-    let code = tier.engine()?.precompile_module(&write_data(source, module, folder)?)?;
+    let code = tier
+        .engine()?
+        .precompile_module(&write_data(source, module, folder)?)?;
     fs::write(folder.join(program::CODE), code)?;
     if module.abi == Abi::Repro1 {
         let snapshot = super::instance::initialize(&Program::load(folder, tier)?)?;

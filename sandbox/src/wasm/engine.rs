@@ -1,7 +1,10 @@
 use std::num::NonZeroUsize;
 use std::sync::{Arc, LazyLock};
 
-use wasmtime::{Config, Engine, OptLevel, RegallocAlgorithm, Result, Strategy, WasmBacktraceDetails, WasmFeatures, format_err};
+use wasmtime::{
+    Config, Engine, OptLevel, RegallocAlgorithm, Result, Strategy, WasmBacktraceDetails,
+    WasmFeatures, format_err,
+};
 
 use super::memory::{self, SlotProvider};
 use crate::threads::WASM_STACK;

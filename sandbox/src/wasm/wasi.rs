@@ -160,7 +160,14 @@ fn write(mut call: Call, fd: i32, list: i32, count: i32, out: i32) -> Result<i32
                 return Ok(Errno::Success as i32);
             }
         }
-        complete(preview1::fd_write(&mut process.wasi, memory, fd, list, count, out))
+        complete(preview1::fd_write(
+            &mut process.wasi,
+            memory,
+            fd,
+            list,
+            count,
+            out,
+        ))
     })
 }
 

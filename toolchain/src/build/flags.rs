@@ -27,6 +27,12 @@ pub const LTO_LINK: &str = "--thinlto-cache-dir=lto-cache --fatal-warnings \
     -mllvm -mattr=-bulk-memory,-bulk-memory-opt \
     -mllvm -import-hot-multiplier=100000 -mllvm -import-hot-evolution-factor=0.7";
 
+/// `guest/profile.c` takes the place of LLVM's own library for this.
+pub const INSTRUMENT: &str = "-fprofile-generate -mllvm -vp-static-alloc=false \
+    -mllvm -enable-name-compression=false";
+/// A profile then fits a build in any folder.
+pub const PROFILE_NAMES: &str = "-mllvm -static-func-full-module-prefix=false";
+
 /// The C files of `guest/` that replace or complete parts of wasi-libc.
 pub const GUEST_SOURCES: [&str; 2] = ["posix.c", "libm.c"];
 

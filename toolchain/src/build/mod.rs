@@ -9,6 +9,7 @@ mod debian;
 mod extension;
 mod flags;
 mod graph;
+mod guidance;
 mod jail;
 mod module;
 mod ninja;
@@ -23,6 +24,7 @@ mod tree;
 mod windows;
 mod workshop;
 
+pub use guidance::Guidance;
 pub use pipeline::check_builder;
 pub use release_tests::release_tests;
 pub use request::{Origin, Request, Variant};

@@ -15,7 +15,7 @@ use super::flags::{self, text};
 use super::graph::{Compilation, Graph};
 use super::ninja::{Edge, NinjaFile, OUT, compile_line, shell_line};
 use super::workshop::{GUEST, Workshop};
-use super::{Request, precompiled, windows};
+use super::{Guidance, Request, guidance, precompiled, windows};
 use crate::link::Inputs;
 use crate::{Error, Result, files};
 
@@ -32,6 +32,7 @@ pub struct Linkage<'a> {
     /// Objects that are linked if something refers to them.
     members: BTreeSet<String>,
     lto: bool,
+    guidance: Guidance,
     host: Host,
     compression: Option<Compression>,
 }
@@ -64,6 +65,7 @@ impl<'a> Linkage<'a> {
             units: Vec::new(),
             members: BTreeSet::new(),
             lto: request.lto,
+            guidance: request.guidance.clone(),
             host: request.variant.host,
             compression,
         };
@@ -127,6 +129,7 @@ impl<'a> Linkage<'a> {
     /// Builds the module, once CMake's generated files are there.
     pub fn build(&self, workshop: &Workshop) -> Result<(PathBuf, Inputs)> {
         let mut ninja = NinjaFile::new();
+        self.guidance.add(workshop, &mut ninja)?;
         let mut first_round = self.add_members(workshop, &mut ninja)?;
         let members = first_round.clone();
         for unit in &self.units {
@@ -158,14 +161,24 @@ impl<'a> Linkage<'a> {
         workshop: &Workshop,
         compilation: &Compilation,
     ) -> Result<(String, Vec<String>)> {
-        let mut words = compilation.words.clone();
+        let (folder, mut words) = (self.guidance.folder(), compilation.words.clone());
+        words.extend(self.guidance.flags());
         if self.host == Host::Windows
             && let Some(flags) = windows::flags(workshop, &compilation.source)?
         {
             words.splice(1..1, flags);
-            return Ok((format!("{OUT}/windows"), words));
+            return Ok((folder + "/windows", words));
         }
-        Ok((OUT.to_owned(), words))
+        Ok((folder, words))
+    }
+
+    fn inputs_of(&self, compilation: &Compilation) -> Vec<String> {
+        Vec::from_iter(
+            self.guidance
+                .input()
+                .into_iter()
+                .chain([compilation.source.clone()]),
+        )
     }
 
     fn add_members(&self, workshop: &Workshop, ninja: &mut NinjaFile) -> Result<Vec<String>> {
@@ -188,13 +201,13 @@ impl<'a> Linkage<'a> {
             let (folder, mut words) = self.for_host(workshop, compilation)?;
             let output = format!("{folder}/objects/{object}");
             let mut command = compile_line(&words, &compilation.source, &output);
-            let mut inputs = vec![compilation.source.clone()];
+            let mut inputs = self.inputs_of(compilation);
             let special = flags::SPECIAL_SOURCES
                 .iter()
                 .find(|(end, _)| compilation.source.ends_with(end));
             let header = precompiled::group_of(workshop, compilation)
                 .and_then(|group| headers[group].as_ref())
-                .filter(|_| folder == OUT);
+                .filter(|_| folder == self.guidance.folder());
             if let Some(compression) = &self.compression
                 && Compression::is_used_by(&compilation.source)
             {
@@ -230,7 +243,7 @@ impl<'a> Linkage<'a> {
             let output = format!("{folder}/units/{}/{object}.bc", unit.name);
             ninja.add(Edge {
                 output: &output,
-                inputs: std::slice::from_ref(&compilation.source),
+                inputs: &self.inputs_of(compilation),
                 command: compile_line(&words, &compilation.source, &output) + " -emit-llvm",
                 lists_headers: true,
             });
@@ -271,6 +284,7 @@ impl<'a> Linkage<'a> {
         c.extend(flags::c(workshop));
         let mut layer = flags::GUEST_SOURCES.to_vec();
         layer.extend((self.host == Host::Windows).then_some(windows::C_SOURCE));
+        layer.extend((self.guidance == Guidance::Instrumented).then_some(guidance::C_SOURCE));
         let mut sources = Vec::from_iter(
             ["start.c"]
                 .iter()
@@ -282,6 +296,12 @@ impl<'a> Linkage<'a> {
             c.extend_from_slice(&compression.flags);
         }
         let mut sources = Vec::from_iter(sources.iter().map(|source| (c.clone(), text(source))));
+        let mut cxx = vec![
+            workshop.compilers.path("clang++"),
+            flags::OPTIMIZATION.to_owned(),
+        ];
+        cxx.extend(flags::cxx(workshop));
+        sources.push((cxx, text(workshop.guest().join("string.cpp"))));
         if self.host == Host::Windows {
             let members = self.members.iter().map(|it| self.graph.compilation(it));
             sources.extend(windows::support(workshop, members));

@@ -13,7 +13,7 @@ use super::jail::Jail;
 use super::module::Linkage;
 use super::source::{Sources, Version};
 use super::workshop::{KEY_LENGTH, Workshop};
-use super::{Origin, Request, cmake, debian, flags, smoke};
+use super::{Guidance, Origin, Request, cmake, debian, flags, smoke};
 use crate::host::Compilers;
 use crate::link::Inputs;
 use crate::progress::begin;
@@ -134,6 +134,7 @@ impl Store {
         };
         match &request.name {
             Some(name) => manifest.name.clone_from(name),
+            None if request.guidance == Guidance::Instrumented => manifest.name += "-instrumented",
             None if self.would_hide_more(&manifest)? => manifest.name += "-partial",
             None => {}
         }
@@ -152,9 +153,7 @@ impl Store {
                 &folder.join(pack::ROOT).join("lib/clang"),
             )?;
         }
-        let is_stored = matches!(request.origin, Origin::Commit { .. })
-            && !request.lto
-            && request.name.is_none();
+        let is_stored = matches!(request.origin, Origin::Commit { .. }) && request.is_plain();
         Ok(Staged {
             folder,
             manifest,
@@ -213,6 +212,7 @@ fn check(request: &Request) -> Result<()> {
             format!("{name:?} is not a valid name; use letters, digits, `.`, `_`, `+` and `-`");
         return Err(Error::Request(message));
     }
+    request.guidance.check()?;
     if request.variant.expensive_checks && !request.variant.assertions {
         return Err(Error::Request(
             "expensive checks need assertions".to_owned(),

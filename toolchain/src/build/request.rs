@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use repro_sandbox::manifest::Manifest;
 use repro_sandbox::{Cancel, Host};
 
+use super::Guidance;
+
 #[derive(Clone, Debug)]
 pub struct Request {
     pub origin: Origin,
@@ -15,6 +17,7 @@ pub struct Request {
     pub variant: Variant,
     /// Whether to optimize across files: faster tools, for a slower build and rebuild.
     pub lto: bool,
+    pub guidance: Guidance,
     /// By default the name tells the version, the commit and the variant.
     pub name: Option<String>,
     /// By default one for each core.
@@ -54,6 +57,11 @@ impl Request {
         self.tools.iter().any(|tool| tool == Self::ALL)
     }
 
+    /// Whether any build of its commit, variant, tools and targets is as good as another.
+    pub(super) fn is_plain(&self) -> bool {
+        self.name.is_none() && !self.lto && self.guidance == Guidance::None
+    }
+
     pub fn new(origin: Origin) -> Self {
         Self {
             origin,
@@ -61,6 +69,7 @@ impl Request {
             targets: Vec::new(),
             variant: Variant::default(),
             lto: false,
+            guidance: Guidance::None,
             name: None,
             jobs: None,
             jailed: false,

@@ -97,7 +97,7 @@ impl Request {
     /// Whether `built`, if it is of the same commit, makes this build needless.
     fn is_met_by(&self, built: &Manifest) -> bool {
         let is_explicit = !self.tools.is_empty() && !self.targets.is_empty();
-        (is_explicit && self.name.is_none() && !self.lto)
+        (is_explicit && self.is_plain())
             && !built.source.modified
             && Variant::of(built) == self.variant
             && self.tools.iter().all(|tool| built.has_tool(tool))

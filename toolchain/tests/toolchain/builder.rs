@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 
 use repro_sandbox::manifest::Manifest;
 use repro_sandbox::{Host, Setup, Shell, Toolchain};
-use repro_toolchain::{Amount, Error, Home, Origin, Request, Result, Store};
+use repro_toolchain::{Amount, Error, Guidance, Home, Origin, Profile, Request, Result, Store};
 use tempfile::TempDir;
 
 use crate::fixtures::assert_fails;
@@ -154,11 +154,14 @@ impl Project {
         })
     }
 
-    fn output(&self, manifest: &Manifest) -> String {
+    fn open(&self, manifest: &Manifest) -> Arc<Toolchain> {
         let folder = self.store.folder(&manifest.name).unwrap();
-        let toolchain = Toolchain::open(&folder, &self.store.home().compiled()).unwrap();
+        Arc::new(Toolchain::open(&folder, &self.store.home().compiled()).unwrap())
+    }
+
+    fn output(&self, manifest: &Manifest) -> String {
         let mut shell = Shell::new(Setup {
-            toolchain: Some(Arc::new(toolchain)),
+            toolchain: Some(self.open(manifest)),
             ..Setup::default()
         });
         String::from_utf8_lossy(&shell.run("one", 0, Duration::from_secs(60)).stdout).into_owned()
@@ -286,6 +289,66 @@ fn optimizing_across_files_keeps_every_override() {
     project.edit("one.cpp", "own-1", "own-2");
     let (second, _) = build().unwrap();
     assert_eq!(project.output(&second), "own-2 generic");
+}
+
+#[test]
+#[ignore = "needs clang 22, CMake and ninja"]
+fn a_profile_sums_the_runs_and_guides_a_build() {
+    let project = Project::new();
+    project.write(
+        "one.cpp",
+        r#"#include <stdio.h>
+        static int often() { return 1; }
+        extern "C" int seldom() { return 10; }
+        int (*volatile targets[])() = {often, seldom};
+        int main(int, char **) {
+          int sum = 0;
+          for (volatile int turn = 0; turn < 1000; turn = turn + 1) sum += targets[turn < 3]();
+          printf("%d", sum);
+        }"#,
+    );
+    let build = |guidance| {
+        let request = Request::new(Origin::Path(project.source()));
+        project
+            .build_as(Request {
+                guidance,
+                ..request
+            })
+            .map(|(built, _)| built)
+    };
+    let plain = build(Guidance::None).unwrap();
+    assert_fails(
+        Profile::new(&project.open(&plain)).map(drop),
+        "--instrumented",
+    );
+
+    let counting = project.open(&build(Guidance::Instrumented).unwrap());
+    assert_eq!(
+        counting.description().name,
+        "llvm-30.1.2-local-instrumented"
+    );
+    let profile = Arc::new(Profile::new(&counting).unwrap());
+    let mut shell = Shell::new(Setup {
+        toolchain: Some(counting),
+        ..Setup::default()
+    });
+    shell.listener = Some(profile.clone());
+    assert_eq!(
+        shell.run("one; one", 0, Duration::from_secs(60)).stdout,
+        "10271027"
+    );
+    let file = project.folder.path().join("profile");
+    profile.write(&mut File::create(&file).unwrap()).unwrap();
+    let text = fs::read_to_string(&file).unwrap();
+    for call in ["\none.cpp;_ZL5oftenv:1994\n", "\nseldom:6\n"] {
+        assert!(text.contains(call), "{text}");
+    }
+
+    let guided = build(Guidance::Profile(file)).unwrap();
+    assert_eq!(project.output(&guided), "1027");
+    assert_ne!(guided.module.sha256, plain.module.sha256);
+    let other = project.source().join("llvm/one.cpp");
+    assert_fails(build(Guidance::Profile(other)), "--write-profile");
 }
 
 #[test]

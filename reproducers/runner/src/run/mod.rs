@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use repro_model::{Mounts, Outcome, Status};
 use repro_sandbox::rocm::Layout;
-use repro_sandbox::{Cancel, CompileProgress, Limits, Toolchain};
+use repro_sandbox::{Cancel, CompileProgress, Limits, Listener, Toolchain};
 use serde::Serialize;
 
 pub use self::cache::Cache;
@@ -38,6 +38,9 @@ pub struct RunOptions {
     pub cancel: Cancel,
     #[serde(skip)]
     pub cache: Option<Cache>,
+    /// Hears each run, so with one no outcome is recalled.
+    #[serde(skip)]
+    pub listener: Option<Arc<dyn Listener>>,
     /// Told how a toolchain's first compile is going.
     #[serde(skip)]
     pub on_compile: Option<Arc<CompileObserver>>,
@@ -82,6 +85,7 @@ fn run_or_recall(
     let entry = options
         .cache
         .as_ref()
+        .filter(|_| options.listener.is_none())
         .map(|cache| cache.entry(test, toolchain.description(), options));
     if let Some(outcome) = entry.as_ref().and_then(cache::Entry::load) {
         return Ok(outcome);

@@ -88,6 +88,7 @@ impl<'a> Session<'a> {
             cancel: options.cancel.clone(),
         });
         shell.fs().observe_with(observations.clone());
+        shell.listener.clone_from(&options.listener);
         shell.folder = repro_lit::working_folder(mounts, &test.path);
         if let Ok(script) = &script {
             shell.environment.extend(script.config.environment.clone());
@@ -137,13 +138,11 @@ impl<'a> Session<'a> {
         };
         let mut outcome = self.run_script()?;
         while let Some(headers) = self.more_headers(&mut outcome) {
-            let listener = self.shell.listener.take();
             *self = Self {
                 script: self.script.clone(),
                 parallel: self.parallel,
                 ..Self::with_headers(self.test, self.toolchain, self.options, headers)
             };
-            self.shell.listener = listener;
             outcome = self.run_script()?;
         }
         let description = self.toolchain.description();
