@@ -60,18 +60,28 @@ jobs:
         run: |
           if [ "$RELEASE" = main ]; then
             git clone --depth 1 "$LLVM" source
+            ln -s source tests
           else
             tag=$(git ls-remote --tags --refs --sort=version:refname "$LLVM" "llvmorg-$RELEASE.*" |
               grep -o 'llvmorg-[0-9.]*$' | tail -1)
             curl -fLo source.tar.xz "$LLVM/releases/download/$tag/llvm-project-${tag#llvmorg-}.src.tar.xz"
+            mkdir tests
+            tar -xf source.tar.xz -C tests --strip-components 1
           fi
-      - name: Build and smoke-test the pack
+      # The last letter of its name picks about one test in ten. Some may fail on main.
+      - name: Train a profile
         run: |
           chmod +x repro
-          name=$(./repro toolchain build --source source* --lto --tools all --targets all)
+          name=$(./repro toolchain build --source source* --lto --tools all --targets all --instrumented)
+          ./repro lit -q -t "$name" --filter '[ce2]\.\w+$' --write-profile profile \
+            tests/llvm/test tests/clang/test tests/lld/test || test -s profile
+          ./repro toolchain remove "$name"
+      - name: Build and smoke-test the pack
+        run: |
+          name=$(./repro toolchain build --source source* --lto --tools all --targets all --profile profile)
           ./repro toolchain publish "$name" mirror
           if [ "$RELEASE" = "$WINDOWS_RELEASE" ]; then
-            name=$(./repro toolchain build --source source* --lto --tools all --targets all --host windows)
+            name=$(./repro toolchain build --source source* --lto --tools all --targets all --profile profile --host windows)
             ./repro toolchain publish "$name" mirror
           fi
       - uses: actions/upload-artifact@v4

@@ -105,22 +105,62 @@ pub fn main(selection: &Selection, scratch: &Path) -> Result<()> {
             &format!("bisect --no-cache X86/{test}"),
         )?;
     }
+    for count in [100_000, 1_000_000] {
+        for side in ["a", "b"] {
+            let line =
+                |index| format!("{:.4}\n", blake3::hash(format!("{side}{index}").as_bytes()));
+            write(
+                &format!("unlike/{side}"),
+                &String::from_iter((0..count).map(line)),
+            )?;
+        }
+        write(
+            "unlike/t.ll",
+            "RUN: cat %if release=19 %{%S/a%} %else %{%S/b%}",
+        )?;
+        let input = format!("unlike outputs of {count} lines");
+        time("diff 19 22", &input, "diff --no-cache unlike/t.ll 19 22")?;
+    }
+    for count in [200, 2000] {
+        let mut log = String::new();
+        write("many/llvm/CMakeLists.txt", "")?;
+        write("many/llvm/test/lit.cfg.py", "config.name = 'LLVM'")?;
+        for index in 0..count {
+            write(&format!("many/llvm/test/{index}/t.ll"), "; RUN: not opt %s")?;
+            log += &format!("FAIL: LLVM :: {index}/t.ll ({index} of {count})\n");
+        }
+        write("log", &log)?;
+        let import = format!("import log -t {toolchain} --source many -o many/{count}");
+        time(
+            "import",
+            &format!("{count} failures of one file name"),
+            &import,
+        )?;
+    }
     let crash = fs::read_to_string(selection.source.join("llvm/test/CodeGen/X86/pr108728.ll"))?;
     for extra in [0, 200] {
-        let function = |index| {
-            format!(
-                "define i32 @f{index}(i32 %a) {{\n  %b = mul i32 %a, {index}\n  ret i32 %b\n}}\n"
-            )
-        };
-        write(
-            "crash/t.ll",
-            &(crash.clone() + &String::from_iter((0..extra).map(function))),
-        )?;
+        write("crash/t.ll", &(crash.clone() + &functions(extra)))?;
         time(
             "reduce",
             &format!("`pr108728.ll` and {extra} more functions"),
             "reduce -t 19 crash/t.ll -o reduced.tar.zst",
         )?;
+    }
+
+    println!(
+        "\n| Functions | Both runs that print the dumps, s | `diff --passes`, s | Peak private memory, MB |\n|--:|--:|--:|--:|"
+    );
+    for count in [100, 1000] {
+        let measure = |flags: &str, arguments: &str| {
+            write(
+                "passes.ll",
+                &format!("; RUN: llc < %s {flags}\n{}", functions(count)),
+            )?;
+            peak_memory(repro().args(arguments.split(' ')).current_dir(scratch))
+        };
+        let (printing, _) = measure("-print-after-all 2>%t", "run --no-cache passes.ll -t 19,22")?;
+        let (seconds, megabytes) = measure("", "diff --no-cache --passes passes.ll 19 22")?;
+        println!("| {count} | {printing:.1} | {seconds:.1} | {megabytes} |");
     }
 
     println!("\n| Tests in `repro lit` | Seconds | Peak private memory, MB |\n|--:|--:|--:|");
@@ -140,6 +180,13 @@ pub fn main(selection: &Selection, scratch: &Path) -> Result<()> {
         println!("| {count} | {seconds:.1} | {megabytes} |");
     }
     first_use(selection, scratch)
+}
+
+fn functions(count: usize) -> String {
+    let function = |index| {
+        format!("define i32 @f{index}(i32 %a) {{\n  %b = mul i32 %a, {index}\n  ret i32 %b\n}}\n")
+    };
+    (0..count).map(function).collect()
 }
 
 /// From an empty home and the mirror to a verdict, then to optimized code.
