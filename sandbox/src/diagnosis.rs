@@ -44,6 +44,9 @@ const NEEDS_OF_PACKS: [(&str, &str); 4] = [
     (" not compiled in", "clang's static analyzer or rewriter"),
 ];
 
+/// Those of glibc and of a pack's C library.
+const ASSERTION_WORDINGS: [&str; 2] = ["Assertion `", "Assertion failed: "];
+
 /// A utility may copy or link a tool that is absent, and only a later command fail for that.
 pub fn examine_operands(step: &StepState, toolchain: &Description, arguments: &[String]) {
     let (bin, host) = (format!("{}/bin", toolchain.prefix()), toolchain.host);
@@ -99,6 +102,11 @@ pub fn examine(
         step.raise_doubt(Unsupported::SystemCall {
             name: name.to_string(),
         });
+    }
+    // FileCheck shows both its pattern and its input.
+    if toolchain.kind == Kind::Pack && ASSERTION_WORDINGS.iter().all(|it| stderr.contains(it)) {
+        let name = "glibc's wording of a failed assertion".to_owned();
+        step.raise_doubt(Unsupported::SystemCall { name });
     }
     let targets = &toolchain.targets;
     for (line, triple) in quoted_after(stderr, &NO_TARGET) {

@@ -75,6 +75,9 @@ def facts(source: Path, suite: str, scratch: Path) -> Iterator[Fact]:
     for switch in [*site_config.SWITCHES, *targets]:
         config = load(source, suite, scratch, {switch})
         features += [(name, switch) for name in config.available_features - plain.available_features]
+        for pattern, value in config.substitutions:
+            if pattern not in dict(plain.substitutions):
+                yield from substitution(pattern, command(str(value)))
         flags |= {name: switch for name, value in vars(config).items() if value == 1 != getattr(plain, name, 1)}
     yield from (("feature", *it) for it in sorted(features) if not OWN_FEATURES.fullmatch(it[0]))
     for name, value in sorted(vars(plain).items()):

@@ -50,6 +50,11 @@ pub fn configure_guest(
         // This list takes a back end whether or not it is experimental in this release.
         format!("LLVM_EXPERIMENTAL_TARGETS_TO_BUILD={}", targets.join(";")),
     ]);
+    if projects.contains(&"clang") {
+        let folder = text(workshop.guest().join("test-tools"));
+        options.push("LLVM_EXTERNAL_PROJECTS=test-tools".to_owned());
+        options.push(format!("LLVM_EXTERNAL_TEST_TOOLS_SOURCE_DIR={folder}"));
+    }
     options.extend(
         TABLEGENS
             .map(|(program, variable)| format!("{variable}={}", tablegen_path(workshop, program))),

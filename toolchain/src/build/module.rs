@@ -24,6 +24,9 @@ const OWN_LIBRARIES: [&str; 2] = ["lib/libLLVMOptDriver", "lib/libLLVMTableGen"]
 /// The object of clang's libraries whose options clash with opt's.
 const CLANG_OPTIONS: &str = "clangCodeGen.dir/BackendUtil.cpp.o";
 const MAIN: &str = "__main_argc_argv";
+/// Picks from IR the variables that headers define. A tool must have the same ones as the libraries,
+/// since LLVM tells some types apart by the address of one.
+const SHARED_VARIABLES: &str = r"s/^@(_Z[^ ]*) = (linkonce|weak)_odr ([a-z_]* )*global .*/\1/p";
 
 pub struct Linkage<'a> {
     graph: &'a Graph,
@@ -255,13 +258,18 @@ impl<'a> Linkage<'a> {
             ["llvm-link", "opt"].map(|name| shell_line(&[workshop.compilers.path(name)]));
         let passes = match unit.is_library {
             true => String::new(),
-            false => format!("-passes=internalize -internalize-public-api-list={MAIN}"),
+            false => format!(
+                "-passes=internalize -internalize-public-api-list={MAIN} \
+                 -internalize-public-api-file={output}.shared"
+            ),
         };
         ninja.add(Edge {
             output: &output,
             inputs: &inputs,
             command: format!(
-                "{link} {} -o {output}.bc && {opt} -S {passes} {output}.bc -o {output}",
+                "{link} -S {} -o {output}.all && \
+                 sed -En '{SHARED_VARIABLES}' {output}.all >{output}.shared && \
+                 {opt} -S {passes} {output}.all -o {output}",
                 shell_line(&inputs)
             ),
             ..Edge::default()

@@ -293,6 +293,26 @@ fn optimizing_across_files_keeps_every_override() {
 
 #[test]
 #[ignore = "needs clang 22, CMake and ninja"]
+fn a_tool_shares_the_variables_of_headers_with_the_libraries() {
+    let project = Project::new();
+    let header = "template <class T> char key; inline int &counter() { static int it; return it; }";
+    project.write(
+        "lib/Support/Shared.cpp",
+        &format!("{header} char *count() {{ counter()++; return &key<int>; }}"),
+    );
+    project.write(
+        "one.cpp",
+        &format!(
+            r#"#include <stdio.h>
+            {header} char *count();
+            int main(int, char **) {{ printf("%d ", count() == &key<int>); printf("%d", counter()); }}"#
+        ),
+    );
+    assert_eq!(project.output(&project.build_folder().unwrap().0), "1 1");
+}
+
+#[test]
+#[ignore = "needs clang 22, CMake and ninja"]
 fn a_profile_sums_the_runs_and_guides_a_build() {
     let project = Project::new();
     project.write(

@@ -84,3 +84,12 @@ fn a_failure_for_want_of_a_child_or_a_device_is_no_verdict() {
         );
     }
 }
+
+#[test]
+#[ignore = "needs the packs of a mirror"]
+fn a_check_for_glibcs_wording_of_an_assertion_is_no_verdict() {
+    let test = |output| format!("; RUN: echo '{output}' | FileCheck %s\n; CHECK: Assertion `N'");
+    let asserted = test("Assertion failed: N (A.cpp: f: 7)");
+    check("t.ll", &asserted, "none", Status::Unsupported);
+    check("t.ll", &test("no crash"), "none", Status::Fail);
+}
