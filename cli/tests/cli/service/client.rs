@@ -20,7 +20,10 @@ pub struct Reply {
 
 impl Client {
     pub fn new(address: &str) -> Self {
-        let config = ureq::Agent::config_builder().http_status_as_error(false);
+        // The server may close a connection on which it refused a body, just as it is used again.
+        let config = ureq::Agent::config_builder()
+            .http_status_as_error(false)
+            .max_idle_connections(0);
         Self {
             address: address.to_owned(),
             only: None,
