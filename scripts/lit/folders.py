@@ -56,10 +56,12 @@ def stock_settings(source: Path, suite: str, scratch: Path, on: set[str]) -> Ite
             if child.is_dir() and child.name not in config.excludes and not any(child.glob("lit.*cfg.py*")):
                 yield from walk(child, config, False)
 
-    with stock.loaded(source, suite, scratch, on) as (top, lit):
-        # The real one also changes the top's settings, for the folders that happen to come later.
-        with mock.patch("lit.llvm.llvm_config.use_lld", lambda **_: True):
-            yield from walk(source / suite / "test", top, True)
+    # The real use_lld also changes the top's settings, for the folders that happen to come later.
+    with (
+        stock.loaded(source, suite, scratch, on) as (top, lit),
+        mock.patch("lit.llvm.llvm_config.use_lld", lambda **_: True),
+    ):
+        yield from walk(source / suite / "test", top, True)
 
 
 def own_settings(source: Path, name: str, folders: list[str], on: set[str]) -> list[Settings]:
