@@ -1,6 +1,7 @@
 # Lets stock lit run the tests of the project that this file's folder is named for, without a build tree.
 # It starts no program itself, so the time that a real configuration takes is not counted against lit.
 import glob
+import inspect
 import os
 import types
 
@@ -9,7 +10,7 @@ import lit.llvm
 
 project = os.path.join(os.path.abspath(lit_config.params["source"]), os.path.basename(os.path.dirname(__file__)))
 tools = lit_config.params["tools"]
-targets = os.listdir(f"{project}/../llvm/lib/Target")
+targets = next(os.walk(f"{project}/../llvm/lib/Target"))[1]
 triple = "x86_64-unknown-linux-gnu"
 
 vars(config).update(
@@ -21,12 +22,13 @@ vars(config).update(
     targets=set(targets),
     targets_to_build=" ".join(targets),
     target_triple=triple,
+    llvm_src_root=f"{project}/../llvm",
 )
 
 
 def unset(_, name):
     """A folder's own configuration may ask for any of CMake's settings."""
-    if name.startswith("__"):
+    if not inspect.currentframe().f_back.f_code.co_filename.endswith("lit.local.cfg"):
         raise AttributeError(name)
     return ""
 
@@ -35,6 +37,7 @@ type(config).__getattr__ = unset
 type(config).root = property(lambda _: config)
 config.environment.update(PATH=f"{tools}:/usr/bin:/bin", CLANG_NO_DEFAULT_CONFIG="1")
 config.available_features.update(f"{name.lower()}-registered-target" for name in config.targets)
+config.available_features.update(name.lower() for name in targets if config.name == "lld")
 config.available_features.update([f"target={triple}", "default_triple", "object-emission", "shell", "system-linux"])
 lit.llvm.llvm_config = types.SimpleNamespace(use_lld=lambda **_: True)
 

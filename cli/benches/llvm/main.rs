@@ -39,7 +39,7 @@ pub struct Selection {
     source: PathBuf,
     #[arg(short, long, default_value = "22")]
     toolchain: String,
-    /// Only this folder of tests, such as clang/test/Driver
+    /// Only this folder of tests, such as clang/test/Driver. `speed` makes one draw from A,B
     #[arg(long)]
     suite: Vec<String>,
     /// Draw this many tests: from all suites together, or for `speed` from each

@@ -39,7 +39,12 @@ pub fn main(selection: &Selection) -> Result<()> {
     );
     println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|");
     let count = selection.sample.unwrap_or(100);
-    let mut draws = Vec::from_iter(selection.suites().into_iter().map(|it| (vec![it], count)));
+    let mut draws = Vec::from_iter(
+        selection
+            .suites()
+            .into_iter()
+            .map(|it| (Vec::from_iter(it.split(',')), count)),
+    );
     draws.extend((selection.suite.is_empty()).then(|| (TREES.into(), TREES.len() * count)));
     for (suites, count) in draws {
         let suite = suites.join("`, `");
