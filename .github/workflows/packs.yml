@@ -72,7 +72,7 @@ jobs:
       - name: Train a profile
         run: |
           chmod +x repro
-          name=$(./repro toolchain build --source source* --lto --tools all --targets all --instrumented)
+          name=$(./repro toolchain build --source source* --tools all --targets all --instrumented)
           ./repro lit -q -t "$name" --filter '[ce2]\.\w+$' --write-profile profile \
             tests/llvm/test tests/clang/test tests/lld/test || test -s profile
           ./repro toolchain remove "$name"

@@ -25,8 +25,9 @@ const OWN_LIBRARIES: [&str; 2] = ["lib/libLLVMOptDriver", "lib/libLLVMTableGen"]
 const CLANG_OPTIONS: &str = "clangCodeGen.dir/BackendUtil.cpp.o";
 const MAIN: &str = "__main_argc_argv";
 /// Picks from IR the variables that headers define. A tool must have the same ones as the libraries,
-/// since LLVM tells some types apart by the address of one.
-const SHARED_VARIABLES: &str = r"s/^@(_Z[^ ]*) = (linkonce|weak)_odr ([a-z_]* )*global .*/\1/p";
+/// since LLVM tells some types apart by the address of one. So must it with inline functions' counters.
+const SHARED_VARIABLES: &str =
+    r"s/^@((_Z|__prof)[^ ]*) = (linkonce|weak)_odr ([a-z_]* )*global .*/\1/p";
 
 pub struct Linkage<'a> {
     graph: &'a Graph,

@@ -213,6 +213,11 @@ fn check(request: &Request) -> Result<()> {
         return Err(Error::Request(message));
     }
     request.guidance.check()?;
+    // The linker would look for the counters of inline functions only after it has optimized.
+    if request.lto && request.guidance == Guidance::Instrumented {
+        let message = "an instrumented pack cannot have --lto; its profile serves one that does";
+        return Err(Error::Request(message.to_owned()));
+    }
     if request.variant.expensive_checks && !request.variant.assertions {
         return Err(Error::Request(
             "expensive checks need assertions".to_owned(),

@@ -320,12 +320,19 @@ fn a_profile_sums_the_runs_and_guides_a_build() {
         r#"#include <stdio.h>
         static int often() { return 1; }
         extern "C" int seldom() { return 10; }
+        __attribute__((noinline)) inline int both(int it) { return it; }
+        int in_library(int);
         int (*volatile targets[])() = {often, seldom};
         int main(int, char **) {
           int sum = 0;
           for (volatile int turn = 0; turn < 1000; turn = turn + 1) sum += targets[turn < 3]();
-          printf("%d", sum);
+          printf("%d", both(in_library(sum)));
         }"#,
+    );
+    project.write(
+        "lib/Support/Both.cpp",
+        "__attribute__((noinline)) inline int both(int it) { return it; }
+        int in_library(int it) { return both(it); }",
     );
     let build = |guidance| {
         let request = Request::new(Origin::Path(project.source()));
