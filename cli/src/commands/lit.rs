@@ -125,7 +125,7 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
     let profile = profile.transpose()?.map(Arc::new);
     context.options.listener = profile.clone().map(|it| it as _);
     for (start, path) in &tests {
-        let test = start.host_root.clone().unwrap_or_default().join(path);
+        let test = file_of(start, path);
         json.iter()
             .chain(&xunit)
             .try_for_each(|report| report.spare(&test))?;
@@ -192,7 +192,9 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
     // Large files tend to take longest, and one that started last would leave the other cores idle.
     let mut queue = Vec::from_iter(tests.iter().enumerate());
     if context.pool.current_num_threads() > 1 {
-        queue.sort_by_cached_key(|(_, (_, (start, path)))| Reverse(size_of_test(start, path)));
+        queue.sort_by_cached_key(|(_, (_, (start, path)))| {
+            Reverse(file_of(start, path).metadata().map_or(0, |it| it.len()))
+        });
     }
     let mut results = context.pool.install(|| {
         (queue.into_iter().par_bridge())
@@ -264,7 +266,6 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
     Ok(if failed { Exit::Failure } else { Exit::Success })
 }
 
-fn size_of_test(start: &Test, path: &str) -> u64 {
-    let file = start.host_root.clone().unwrap_or_default().join(path);
-    file.metadata().map_or(0, |it| it.len())
+fn file_of(start: &Test, path: &str) -> PathBuf {
+    start.host_root.clone().unwrap_or_default().join(path)
 }
