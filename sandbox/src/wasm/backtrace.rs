@@ -14,10 +14,10 @@ pub fn render(program: &Program, error: &wasmtime::Error) -> String {
     if error.downcast_ref() == Some(&Trap::StackOverflow) {
         functions = recursion(&functions);
     }
-    let names = program.function_names(&functions);
-    let width = names.len().saturating_sub(1).to_string().len() + 1;
+    let width = functions.len().saturating_sub(1).to_string().len() + 1;
     let mut text = String::new();
-    for (depth, name) in names.iter().enumerate() {
+    for (depth, function) in functions.into_iter().enumerate() {
+        let name = program.function_name(function);
         let _ = writeln!(text, "{:>width$} {name}", format!("#{depth}"));
     }
     text

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{BufWriter, Write};
+use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
@@ -169,10 +169,7 @@ fn write_data(source: &Path, module: &Module, folder: &Path) -> Result<Vec<u8>> 
     write(program::VARIABLES, variables)?;
     write(program::LAYOUT, &serde_json::to_vec(&layout)?)?;
 
-    let mut file = BufWriter::new(File::create(folder.join(program::NAMES))?);
-    for (index, name) in names {
-        writeln!(file, "{index} {name}")?;
-    }
-    file.flush()?;
+    let file = BufWriter::new(File::create(folder.join(program::NAMES))?);
+    super::names::write(&names, file)?;
     Ok(code)
 }

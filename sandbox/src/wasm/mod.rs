@@ -8,6 +8,7 @@ mod fault_tests;
 mod imports;
 mod instance;
 mod memory;
+mod names;
 mod polling;
 #[cfg(test)]
 mod polling_tests;

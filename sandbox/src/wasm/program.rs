@@ -1,8 +1,8 @@
 //! A compiled module, loaded and ready to start processes.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader};
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::Path;
 use std::sync::Mutex;
 use std::thread::ThreadId;
 
@@ -12,7 +12,7 @@ use wasmtime::{InstancePre, Result};
 use super::engine::Tier;
 use super::instance::{Machine, Process};
 use super::memory::{Layout, Slot, prefer_huge_pages};
-use super::{compile, imports, seal};
+use super::{compile, imports, names, seal};
 use crate::lock;
 use crate::manifest::Module;
 
@@ -29,7 +29,7 @@ pub struct Program {
     pub tier: Tier,
     pub(super) linked: InstancePre<Process>,
     pub(super) layout: Layout,
-    folder: PathBuf,
+    names: Mmap,
     constants: File,
     variables: Mmap,
     snapshot: Option<Mmap>,
@@ -76,7 +76,7 @@ impl Program {
             tier,
             linked: imports::link(&module)?,
             layout: serde_json::from_slice(&fs::read(folder.join(LAYOUT))?)?,
-            folder: folder.to_owned(),
+            names: map(NAMES)?,
             constants: File::open(folder.join(CONSTANTS))?,
             variables: map(VARIABLES)?,
             snapshot: has_snapshot.then(|| map(SNAPSHOT)).transpose()?,
@@ -108,25 +108,9 @@ impl Program {
         lock(&self.idle).push((std::thread::current().id(), machine));
     }
 
-    /// The demangled name of each function, in the same order.
-    pub(super) fn function_names(&self, functions: &[u32]) -> Vec<String> {
-        let mut names: Vec<_> = functions
-            .iter()
-            .map(|index| format!("<function {index}>"))
-            .collect();
-        let file = File::open(self.folder.join(NAMES)).into_iter();
-        for line in file
-            .flat_map(|file| BufReader::new(file).lines())
-            .map_while(Result::ok)
-        {
-            let (index, name) = line.split_once(' ').unwrap_or_default();
-            let index = index.parse().ok();
-            for (function, slot) in functions.iter().zip(&mut names) {
-                if index == Some(*function) {
-                    name.clone_into(slot);
-                }
-            }
-        }
-        names
+    /// The demangled name of a function.
+    pub(super) fn function_name(&self, function: u32) -> String {
+        names::find(&self.names, function)
+            .map_or_else(|| format!("<function {function}>"), str::to_owned)
     }
 }
