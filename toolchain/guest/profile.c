@@ -60,6 +60,8 @@ static void add_counts(void) {
     add('F'), add(it->NameRef), add(it->FuncHash);
     add(it->NumValueSites[IPVK_IndirectCallTarget]), add(it->NumCounters);
     for (uint32_t index = 0; index < it->NumCounters; index++) add(counters[index]);
+    // Each object file that has an inline function brings a record of it, and they share counters.
+    memset(counters, 0, it->NumCounters * sizeof *counters);
   }
   uint64_t *names = calloc(last + 1, sizeof *names);
   EACH(it) names[(uintptr_t)it->FunctionPointer] = it->NameRef;

@@ -370,6 +370,9 @@ fn a_profile_sums_the_runs_and_guides_a_build() {
     for call in ["\none.cpp;_ZL5oftenv:1994\n", "\nseldom:6\n"] {
         assert!(text.contains(call), "{text}");
     }
+    // Its name and shape, then its one counter: two calls in each of two runs.
+    let inline = text.lines().skip_while(|line| *line != "_Z4bothi");
+    assert_eq!(Vec::from_iter(inline.skip(2).take(2)), ["1", "4"]);
 
     let guided = build(Guidance::Profile(file)).unwrap();
     assert_eq!(project.output(&guided), "1027");
