@@ -2,6 +2,8 @@
 //!
 //! `cargo bench --workspace --bench service -- [SECONDS]`, where SECONDS is the length of the soak.
 
+mod inputs;
+
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 use std::thread::{scope, sleep};
@@ -26,7 +28,10 @@ fn main() {
     let toolchain = repro_testkit::pack("22").description().clone();
     let home = repro_testkit::fresh_home();
     let mut command = home.command(env!("CARGO_BIN_EXE_repro"));
-    command.args(["serve", "--listen", "127.0.0.1:0"]);
+    let checkout = tempfile::tempdir().unwrap();
+    inputs::checkout(checkout.path(), 200).unwrap();
+    command.args(["serve", "--listen", "127.0.0.1:0", "--source"]);
+    command.arg(checkout.path());
     let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(process.stdout.take().unwrap()).lines();
     let greeting = lines.next().unwrap().unwrap();
@@ -39,8 +44,12 @@ fn main() {
     latency(&server);
     cached(&server);
     repro_testkit::pack("19");
-    for functions in [1, 1000, 10_000] {
+    repro_testkit::toolchain("native-22");
+    for functions in [1, 100, 1000] {
         features(&server, functions);
+    }
+    for failures in [20, 200] {
+        triage(&server, failures);
     }
     if let Some(seconds) = std::env::args().find_map(|argument| argument.parse().ok()) {
         soak(&server, Duration::from_secs(seconds));
@@ -74,15 +83,11 @@ fn cached(server: &Server) {
 /// Each other call, on a new test that LLVM 19 passes and 22 fails.
 fn features(server: &Server, functions: usize) {
     let agent = &Agent::new_with_defaults();
-    let function =
-        |at| format!("define i32 @f{at}(ptr %p) {{\n  %v = load i32, ptr %p\n  ret i32 %v\n}}\n");
-    let test = "; RUN: opt -passes=function-attrs -S %s | FileCheck %s\n; CHECK: ptr nocapture\n"
-        .to_owned()
-        + &String::from_iter((0..functions).map(function));
+    let test = inputs::regression(functions);
     let log = "PASS: LLVM :: another.ll (1 of 2)\n".repeat(10 * functions)
         + "FAIL: LLVM :: t.ll (2 of 2)\n";
     let time = |name: &str, call: &dyn Fn(&str) -> bool| {
-        let times = (0..9).map(|round| {
+        let times = (0..5).map(|round| {
             let (text, started) = (format!("{test}; {name} {round}\n"), Instant::now());
             assert!(call(&text), "{name}");
             started.elapsed()
@@ -114,6 +119,38 @@ fn features(server: &Server, functions: usize) {
         let request = json!({"bundle": upload(text), "good": "19", "bad": "22"});
         server.post(agent, "bisections?wait=300", &request)["state"] == "done"
     });
+    time("upload and run natively", &|text| {
+        let request = json!({"bundle": upload(text), "toolchains": ["native-22"]});
+        server.post(agent, "runs?wait=300", &request)["result"]["runs"][0]["status"] == "FAIL"
+    });
+    time("trial", &|text| {
+        let request =
+            json!({"name": "t.ll", "text": text, "command": "llc", "toolchains": ["19", "22"]});
+        server.post(agent, "trials", &request)["runs"][1]["status"] == "PASS"
+    });
+    time("upload and reduce a crash", &|text| {
+        let salt = text.lines().last().unwrap();
+        let text = format!(
+            "{}{}// {salt}",
+            inputs::c_functions(functions),
+            inputs::CRASH
+        );
+        let link = server.post(agent, "bundles", &json!({"text": text}));
+        let request = json!({"bundle": link["id"], "toolchain": "22"});
+        server.post(agent, "reductions?wait=300", &request)["state"] == "done"
+    });
+}
+
+fn triage(server: &Server, failures: usize) {
+    let sides = "base=HEAD~&head=HEAD&base_toolchain=19&head_toolchain=22";
+    let (url, started) = (
+        format!("{}/triages?{sides}&wait=300", server.api),
+        Instant::now(),
+    );
+    let reply = ureq::post(url).send(inputs::failures(failures));
+    let job: Value = reply.unwrap().body_mut().read_json().unwrap();
+    assert_eq!(job["state"], "done", "{job}");
+    println!("triage, {failures} failures: {:.1?}", started.elapsed());
 }
 
 /// Any reply but a verdict of PASS ends it with a panic.

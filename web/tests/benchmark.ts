@@ -2,7 +2,7 @@
 
 import { expect } from "@playwright/test";
 import { editor, needsReleases, store, test, verdict, view } from "./helpers";
-import { ATTRIBUTES, LONG } from "./samples";
+import { ATTRIBUTES, CRASH, LONG } from "./samples";
 
 function spread(times: number[]): string {
   const sorted = times.toSorted((a, b) => a - b);
@@ -68,6 +68,22 @@ for (const functions of [1, 1000]) {
     }
     for (const [name, list] of Object.entries(times))
       console.log(`to the ${name}: ${spread(list)}`);
+  });
+}
+
+for (const functions of [1, 1000]) {
+  test(`reducing a crash among ${functions} functions`, async ({ page, request }) => {
+    const more = Array.from({ length: functions }, (_, at) => `int f${at}(void) { return 0; }\n`);
+    const times: number[] = [];
+    for (let round = 0; round < 5; round += 1) {
+      await page.goto(await store(request, { text: `${CRASH}${more.join("")}int v${round};\n` }));
+      await view(page, "Reduce").click();
+      const started = performance.now();
+      await page.getByRole("button", { name: "Reduce" }).click();
+      await page.waitForFunction(() => document.body.innerText.includes("Open the reduced test"));
+      times.push(performance.now() - started);
+    }
+    console.log(`to the reduced test: ${spread(times)}`);
   });
 }
 

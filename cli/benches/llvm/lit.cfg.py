@@ -41,7 +41,7 @@ config.available_features.update(name.lower() for name in targets if config.name
 config.available_features.update([f"target={triple}", "default_triple", "object-emission", "shell", "system-linux"])
 lit.llvm.llvm_config = types.SimpleNamespace(use_lld=lambda **_: True)
 
-headers = glob.glob(f"{tools}/../lib/clang/*/include")[0]
+headers = next(glob.iglob(f"{tools}/../lib/clang/*/include"), "")
 for suffix, arguments in [
     ("_cc1", f"-cc1 -internal-isystem {headers} -nostdsysteminc"),
     ("_cl", "--driver-mode=cl"),

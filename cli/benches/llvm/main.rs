@@ -1,8 +1,11 @@
 //! Measures `repro` on LLVM's own tests: `cargo bench --bench llvm -- --help`.
 
 mod bundles;
+mod cases;
 mod conformance;
 mod features;
+#[path = "../inputs/mod.rs"]
+mod inputs;
 mod speed;
 mod suites;
 mod timing;
@@ -29,8 +32,19 @@ enum Job {
     Conformance(Selection),
     /// Compare bundles with their tests in place, and llc's and opt's output with a native build's
     Bundles(Selection),
-    /// Time repro beside stock lit with a native build, then time repro's other features
-    Speed(Selection),
+    /// Time repro beside stock lit with a native build
+    Speed {
+        #[command(flatten)]
+        selection: Selection,
+        /// The tools of a second native build, which has assertions as packs do
+        #[arg(long, value_name = "DIR")]
+        asserting: Option<PathBuf>,
+    },
+    /// Time the other commands, on small and large inputs
+    Features {
+        /// An llvm-project source tree of release 22
+        source: PathBuf,
+    },
 }
 
 #[derive(clap::Args)]
@@ -56,7 +70,11 @@ fn main() -> Result<()> {
     match Cli::parse().job {
         Some(Job::Conformance(selection)) => conformance::main(&selection),
         Some(Job::Bundles(selection)) => bundles::main(&selection),
-        Some(Job::Speed(selection)) => speed::main(&selection),
+        Some(Job::Speed {
+            selection,
+            asserting,
+        }) => speed::main(&selection, asserting.as_deref()),
+        Some(Job::Features { source }) => features::main(&source.canonicalize()?),
         None => Ok(Cli::command().print_help()?),
     }
 }

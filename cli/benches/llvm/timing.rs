@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
@@ -18,6 +18,26 @@ pub fn seconds(command: &mut Command) -> Result<f64> {
         "{command:?} ended with {status}"
     );
     Ok(started.elapsed().as_secs_f64())
+}
+
+/// The command's seconds, and the most memory that it held beside the shared native code.
+pub fn peak_memory(command: &mut Command) -> Result<(f64, u64)> {
+    let started = Instant::now();
+    let mut child = command.stdout(Stdio::null()).spawn()?;
+    let mut kilobytes = 0;
+    while child.try_wait()?.is_none() {
+        let status =
+            std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
+        let line = status
+            .lines()
+            .find_map(|line| line.strip_prefix("RssAnon:"));
+        kilobytes = kilobytes.max(
+            line.and_then(|line| line.split_whitespace().next()?.parse().ok())
+                .unwrap_or(0),
+        );
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    Ok((started.elapsed().as_secs_f64(), kilobytes / 1000))
 }
 
 /// The median of some measurements, and their quartiles.
