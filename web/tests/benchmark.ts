@@ -80,7 +80,7 @@ for (const functions of [1, 1000]) {
       await view(page, "Reduce").click();
       const started = performance.now();
       await page.getByRole("button", { name: "Reduce" }).click();
-      await page.waitForFunction(() => document.body.innerText.includes("Open the reduced test"));
+      await page.waitForFunction(() => document.body.textContent.includes("Open the reduced"));
       times.push(performance.now() - started);
     }
     console.log(`to the reduced test: ${spread(times)}`);
