@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime};
 
-use repro_compare::plan::{Pin, Plan, Resolved};
+use repro_compare::plan::{Pin, Plan, PlanError, Resolved};
 use repro_sandbox::{Description, Kind};
 use repro_toolchain::{Folders, Store};
 use tokio::task::spawn_blocking;
@@ -92,6 +92,14 @@ impl Snapshot {
             .last()
             .map(Pin::from)
             .ok_or(repro_toolchain::Error::NoToolchains)?)
+    }
+
+    /// The toolchains that these names or versions mean, as in a plan.
+    pub async fn pins(&self, specs: Vec<String>) -> Result<Vec<Pin>> {
+        let store = self.store.clone();
+        let pin = move |spec: &String| Ok(Pin::from(&store.resolve(Some(spec))?));
+        let all = move || specs.iter().map(pin).collect::<Result<_, PlanError>>();
+        Ok(spawn_blocking(all).await??)
     }
 
     pub async fn resolve(&self, plan: Plan) -> Result<Resolved> {

@@ -3,7 +3,6 @@
 use axum::Json;
 use axum::extract::State;
 use repro_compare::diff::{Diff, DiffOptions};
-use repro_compare::plan::Pin;
 use repro_model::Outcome;
 use repro_runner::{RunOptions, draft};
 use repro_sandbox::rocm::Layout;
@@ -58,15 +57,9 @@ pub async fn run_trial(
     }
     let new: NewTrial = upload.json()?;
     let catalog = app.catalog.snapshot().await?;
-    let pin = |name: &String| {
-        let found = catalog.available.iter().find(|it| it.name == *name);
-        found
-            .map(Pin::from)
-            .ok_or_else(|| Problem::invalid(format!("there is no toolchain {name:?}")))
-    };
     let pins = match &new.toolchains[..] {
         [] => vec![catalog.newest()?],
-        names @ ([_] | [_, _]) => names.iter().map(pin).collect::<Result<_, _>>()?,
+        names @ ([_] | [_, _]) => catalog.pins(names.to_vec()).await?,
         _ => return Err(Problem::invalid("a trial has at most two toolchains")),
     };
     let layout = new.rocm.as_deref().map(Layout::builtin).transpose();

@@ -101,3 +101,19 @@ fn a_folder_is_a_toolchain_only_if_the_operator_names_it() {
         }
     });
 }
+
+#[test]
+fn a_trial_names_toolchains_as_a_run_does() {
+    on_each_database(|site| {
+        let (_server, client) = site.serve("");
+        let trial = |spec: &str| {
+            let request =
+                json!({"name": "t.c", "text": "", "command": "clang -E", "toolchains": [spec]});
+            client.send("POST", "trials", request.to_string().as_bytes())
+        };
+        let name = site.toolchain.name.as_str();
+        let release = name.split('.').next().unwrap();
+        assert_eq!(trial(release).json()["runs"][0]["toolchain"], name);
+        trial("/usr").assert_problem(422, "/usr");
+    });
+}
