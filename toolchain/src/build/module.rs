@@ -243,7 +243,9 @@ impl<'a> Linkage<'a> {
     ) -> Result<String> {
         let add = |object: &String| {
             let compilation = self.graph.compilation(object);
-            let (folder, words) = self.for_host(workshop, compilation)?;
+            let (folder, mut words) = self.for_host(workshop, compilation)?;
+            // The linker optimizes every unit, C too. A profile's last passes must not run twice.
+            words.extend(self.lto.then(|| "-flto=thin".to_owned()));
             let output = format!("{folder}/units/{}/{object}.bc", unit.name);
             ninja.add(Edge {
                 output: &output,

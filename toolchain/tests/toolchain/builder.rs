@@ -334,10 +334,17 @@ fn a_profile_sums_the_runs_and_guides_a_build() {
         "__attribute__((noinline)) inline int both(int it) { return it; }
         int in_library(int it) { return both(it); }",
     );
+    let in_c = "set_source_files_properties(two.cpp PROPERTIES LANGUAGE C)\nfile(";
+    project.edit("CMakeLists.txt", "file(", in_c);
+    project.write(
+        "two.cpp",
+        "#include <stdio.h>\nint main(int count, char **words) { return puts(*words) < 0; }",
+    );
     let build = |guidance| {
         let request = Request::new(Origin::Path(project.source()));
         project
             .build_as(Request {
+                lto: matches!(guidance, Guidance::Profile(_)),
                 guidance,
                 ..request
             })
@@ -361,7 +368,9 @@ fn a_profile_sums_the_runs_and_guides_a_build() {
     });
     shell.listener = Some(profile.clone());
     assert_eq!(
-        shell.run("one; one", 0, Duration::from_secs(60)).stdout,
+        shell
+            .run("one; one; two >/dev/null", 0, Duration::from_secs(60))
+            .stdout,
         "10271027"
     );
     let file = project.folder.path().join("profile");
