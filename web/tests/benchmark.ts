@@ -1,7 +1,7 @@
 /** The figures of docs/performance.md. Run with `BENCHMARK=1 scripts/test-page`. */
 
 import { expect } from "@playwright/test";
-import { editor, needsReleases, store, test, verdict, view } from "./helpers";
+import { editor, needsReleases, replaceText, store, test, verdict, view } from "./helpers";
 import { ATTRIBUTES, CRASH, LONG } from "./samples";
 
 function spread(times: number[]): string {
@@ -89,7 +89,7 @@ for (const functions of [1, 1000]) {
 
 test("from a keystroke to fresh output", async ({ page }) => {
   await page.goto("/try");
-  await editor(page).fill("define i32 @f() {\n  ret i32 7\n}");
+  await replaceText(page, "define i32 @f() {\n  ret i32 7\n}");
   await page.keyboard.press("ArrowUp");
   await page.keyboard.press("End");
   const times: number[] = [];
