@@ -1,4 +1,4 @@
-//! The toolchains on offer, remembered so that a request reads no manifest and asks no mirror.
+//! The toolchains on offer, remembered so that few requests read a manifest or ask a mirror.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
